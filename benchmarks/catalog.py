@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from benchmarks.cases import building, compiling, growth, importing, running
+from benchmarks.cases import building, compiling, growth, importing, rebuilding, running
 from benchmarks.report import Report
 from benchmarks.workbench import Workbench
 
@@ -26,6 +26,8 @@ CASES = {
     "dag-run": Case(running.dag_run, ("dbt", "cosmos")),
     "build": Case(building.build, ("dbt",)),
     "seed": Case(building.seed, ("dbt",)),
+    "rebuild": Case(rebuilding.rebuild, ("dbt",)),
+    "views": Case(rebuilding.views),
     "many": Case(importing.many_projects),
     "growth": Case(growth.growth),
     "chain": Case(growth.chain),

@@ -20,9 +20,13 @@ class Sizes:
     depth: int = 2_000
     rows: int = 1_000_000
     projects: int = 500
+    table_rows: int = 5_000_000
+    views: int = 800
 
 
-QUICK = Sizes(small=4, medium=6, large=8, huge=80, depth=20, rows=1_000, projects=3)
+QUICK = Sizes(
+    small=4, medium=6, large=8, huge=80, depth=20, rows=1_000, projects=3, table_rows=1_000, views=8
+)
 
 
 @dataclass(frozen=True)

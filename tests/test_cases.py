@@ -6,6 +6,7 @@ output), and `steps`. `beyond_dbt` marks a case that dbt-core does not pass, and
     sql: TEXT                      run SQL
     write: {PATH: TEXT}            change files
     run: ARGUMENTS                 run dbtlite; `fails: true` expects a non-zero exit,
+                                   `may_fail: true` accepts either exit, and
                                    `says: [...]` and `hides: [...]` check its output
     query: SQL, rows: [...]        compare rows; `|` separates columns and `~` is NULL
     artifact: FILE, status: {...}  compare the statuses in target/FILE, keyed by unique id
@@ -30,7 +31,7 @@ def test_case(project, case):
     project.write_profile(**case.get("target", {}))
     for step in case["steps"]:
         if "sql" in step:
-            project.sql(step["sql"])
+            project.sql(step["sql"].replace("database warehouse", f"database {project.database.name}"))
         elif "write" in step:
             project.write(step["write"])
         elif "query" in step:
@@ -38,7 +39,9 @@ def test_case(project, case):
         elif "artifact" in step:
             assert project.statuses(step["artifact"]) == step["status"]
         else:
-            output = project.run(step["run"], fails=step.get("fails", False))
+            output = project.run(
+                step["run"], fails=None if step.get("may_fail") else step.get("fails", False)
+            )
             for text in step.get("says", []):
                 assert text.lower() in output.lower()
             for text in step.get("hides", []):

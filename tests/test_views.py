@@ -122,7 +122,11 @@ def test_other_dependents_go_with_a_warning_unless_a_view_needs_them(project):
         create function rows_of() returns setof app.t language sql as 'select * from app.t';
         create view report as select * from rows_of()
     """)
-    assert "report" in project.run("run", fails=True)
+    assert "child_x_fkey" in project.run("run")
+    assert project.sql("select * from report") == ["1"]
+
+    project.sql("alter table child add foreign key (x) references app.t")
+    assert "report" in build(project, keyed.replace("select", "select 0 as first,"), fails=True)
     project.sql("drop view report")
     output = project.run("run")
     assert "child_x_fkey" in output

@@ -88,10 +88,14 @@ def build(context: RunContext, node: Node) -> Result:
     done: list[Window] = []
     errors: list[CompileError | WarehouseError] = []
     rows, sql = 0, None
+    shared: dict[str, object] = {}
     for index, window in enumerate(batches):
         batch = BatchContext(context, node, batches, index, held=held)
         if staging:
             batch.stage_in(staging, index + 1)
+        elif held:
+            shared["is_last"] = index == len(batches) - 1
+            batch.config["__dbt_internal_held_batches"] = shared
         log.info("Batch %s of %s (%d of %d)", batch.batch_id, node.name, index + 1, len(batches))
         try:
             sql = compile_node(batch, node)

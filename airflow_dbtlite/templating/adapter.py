@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -137,6 +138,13 @@ class Adapter(DdlMethods, SnapshotMethods):
                 raise
             return []
 
+    def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:
+        return self._host.session.try_query(str(sql)) if self._host.session else None
+
+    def note(self, message: str) -> None:
+        """Log a warning that dbt lacks, and that `--warn-error` therefore leaves alone."""
+        logging.getLogger(__name__).warning("%s", message)
+
     def commit(self) -> None:
         self._may_begin_implicitly = False
         if session := self._host.session:
@@ -228,25 +236,40 @@ class Adapter(DdlMethods, SnapshotMethods):
         self._call("rename_relation", from_relation, to_relation)
 
     def replace_relation(
-        self, relation: Relation, create: Callable[[], object], drop: bool, granted: bool
+        self,
+        relation: Relation,
+        create: Callable[[], object],
+        built: Relation | None,
+        drop: bool,
+        granted: bool,
     ) -> None:
         self._own_relation.clear()
         if session := self._session_for_ddl():
             policy = ViewPolicy(self._is_ours, drop, granted)
-            session.replace(relation, lambda: self.drop_relation(relation), create, policy)
+            session.replace(relation, lambda: self.drop_relation(relation), create, policy, built)
+
+    def empty_relation(self, relation: Relation) -> None:
+        if session := self._session_for_ddl():
+            may_delete = not self.is_overridden("truncate_relation")
+            session.empty(relation, lambda: self.truncate_relation(relation), may_delete=may_delete)
 
     def holds_views(self, relation: Relation) -> bool:
         return bool(self._host.session and self._host.session.holds_views(relation))
 
     def keep_views(
-        self, relation: Relation, change: Callable[[], object], retyped: str | None, drop: bool, granted: bool
+        self,
+        relation: Relation,
+        change: Callable[[], object],
+        retyped: Sequence[str],
+        drop: bool,
+        granted: bool,
     ) -> None:
         if session := self._session_for_ddl():
             session.keep_views(relation, change, ViewPolicy(self._is_ours, drop, granted), retyped)
 
-    def lock_with_views(self, relation: Relation) -> None:
+    def lock_relation(self, relation: Relation, with_views: bool = False) -> None:
         if session := self._session_for_ddl():
-            session.lock_with_views(relation)
+            session.lock(relation, with_views=with_views)
 
     def cache_added(self, relation: Relation | None) -> str:
         self._own_relation.clear()
@@ -278,11 +301,13 @@ class Adapter(DdlMethods, SnapshotMethods):
         limited = {
             column.name: column for column in self.get_columns_in_relation(to_relation) if column.char_size
         }
-        for source in self.get_columns_in_relation(from_relation) if limited else ():
-            if source.name in limited and limited[source.name].can_expand_to(source):
-                self._call(
-                    "alter_column_type", to_relation, source.name, source.string_type(source.string_size())
-                )
+        changes = [
+            {"column_name": source.name, "new_type": source.string_type(source.string_size())}
+            for source in (self.get_columns_in_relation(from_relation) if limited else ())
+            if source.name in limited and limited[source.name].can_expand_to(source)
+        ]
+        if changes:
+            self._call("_alter_column_types", to_relation, changes)
 
     def get_column_schema_from_query(self, sql: str) -> list[Column]:
         if (session := self._host.session) is None:

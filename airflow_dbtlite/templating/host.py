@@ -41,7 +41,7 @@ class Host(Protocol):
         """Tell whether the project or a package replaces a built-in macro, plainly or through dispatch."""
 
     def builds(self, schema: str, name: str) -> bool:
-        """Tell whether a node of the project builds the relation. This reads every node."""
+        """Tell whether a node of the project builds the relation. This may read every node."""
 
     def render(self, text: str) -> str:
         """Render a template in this context."""

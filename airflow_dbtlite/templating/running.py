@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
@@ -46,6 +46,13 @@ class Run:
         sections = [name for name in dict.fromkeys(SECTIONS.values()) if name != "unit_tests"]
         makers: Members = {name: partial(self._section, name) for name in (*sections, "functions")}
         self.graph = LazyMapping(makers | {"macros": self._macros})
+
+    @cached_property
+    def by_alias(self) -> dict[str, list[Node]]:
+        nodes: dict[str, list[Node]] = {}
+        for node in self.manifest.nodes.values():
+            nodes.setdefault((node.alias or "").lower(), []).append(node)
+        return nodes
 
     def _section(self, section: str) -> dict[str, dict[str, Any]]:
         nodes = (*self.manifest.nodes.values(), *self.manifest.orphans())
@@ -122,12 +129,18 @@ class RunContext(MacroContext):
         }
 
     def builds(self, schema: str, name: str) -> bool:
-        return any(
-            self.engine.relation_of(node)
-            .incorporate(dbt_created=True)
-            .matches(self.target.database, schema, name)
-            for node in self.run.manifest.nodes.values()
-            if node.relation_name and not node.source_name and not node.is_foreign
+        def any_builds(nodes: Iterable[Node]) -> bool:
+            return any(
+                self.engine.relation_of(node)
+                .incorporate(dbt_created=True)
+                .matches(self.target.database, schema, name)
+                for node in nodes
+                if node.relation_name and not node.source_name and not node.is_foreign
+            )
+
+        # Most relations have their node's name, and then the other nodes need not be read.
+        return any_builds(self.run.manifest.named(name)) or any_builds(
+            self.run.by_alias.get(name.lower(), ())
         )
 
     def late_field(self, name: str) -> str:

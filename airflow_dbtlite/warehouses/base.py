@@ -34,7 +34,7 @@ _PATIENCE_SECONDS = 10  # how long an interrupted statement may take to stop
 class ViewPolicy(Struct, frozen=True):
     """What may happen to the views on a relation that changes."""
 
-    is_ours: Callable[[str, str], bool]  # by schema and name; asked only of a view that cannot be kept
+    is_ours: Callable[[str, str], bool]  # by schema and name
     drops_foreign: bool
     grants_are_configured: bool  # then the config alone says who reads the relation
 
@@ -199,24 +199,42 @@ class Session(ABC):
             self._warehouse.raise_if_cancelled()
 
     def keep_views(
-        self, relation: Relation, change: Callable[[], object], policy: ViewPolicy, retyped: str | None
+        self, relation: Relation, change: Callable[[], object], policy: ViewPolicy, retyped: Sequence[str]
     ) -> None:
         """Call `change`, which alters the relation's columns. Most warehouses bind views by name."""
         change()
 
-    def lock_with_views(self, relation: Relation) -> None:  # noqa: B027
-        """Lock the relation until the commit, in a way that lets `keep_views` follow without a deadlock."""
+    def lock(self, relation: Relation, *, with_views: bool) -> None:  # noqa: B027
+        """Lock the relation until the commit. `with_views` lets `keep_views` follow without a deadlock."""
 
     def holds_views(self, relation: Relation) -> bool:
         """Tell whether dropping the relation would take views with it."""
         return False
 
     def replace(
-        self, relation: Relation, drop: Callable[[], object], create: Callable[[], object], policy: ViewPolicy
+        self,
+        relation: Relation,
+        drop: Callable[[], object],
+        create: Callable[[], object],
+        policy: ViewPolicy,
+        built: Relation | None,
     ) -> None:
-        """Let the relation give way to the one that `create` puts under its name."""
+        """Let the relation give way to the one that `create` puts under its name: `built`, if given."""
         drop()
         create()
+
+    def empty(self, relation: Relation, truncate: Callable[[], object], *, may_delete: bool) -> None:
+        """Remove a table's rows, to make way for new ones."""
+        truncate()
+
+    def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:
+        """Return a query's rows, or None if the warehouse refuses its text or a value."""
+        try:
+            return self._query(sql)
+        except StatementError as error:
+            if not error.code.startswith(("0A", "22", "42")):
+                raise
+            return None
 
     def execute(
         self,

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta, timezone, tzinfo
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -19,7 +20,7 @@ from airflow_dbtlite.warehouses.base import Session, TextRows, ViewPolicy, Wareh
 from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.outcome import Outcome, Response
 from airflow_dbtlite.warehouses.postgres_columns import change_columns
-from airflow_dbtlite.warehouses.postgres_dependents import find_dependents, oid_of
+from airflow_dbtlite.warehouses.postgres_dependents import UNFIT, attempt, find_existing
 from airflow_dbtlite.warehouses.postgres_driver import (
     TYPE_NAMES,
     connect_with_retries,
@@ -29,14 +30,18 @@ from airflow_dbtlite.warehouses.postgres_driver import (
     is_psycopg2,
     plain_cursor,
     rejected_row,
+    relay_copy,
 )
-from airflow_dbtlite.warehouses.postgres_locks import lock_with_views
+from airflow_dbtlite.warehouses.postgres_locks import lock_relation
+from airflow_dbtlite.warehouses.postgres_rows import empty_table
 from airflow_dbtlite.warehouses.postgres_swap import Swap
 from airflow_dbtlite.warehouses.relation import Relation
-from airflow_dbtlite.warehouses.sql import quote_name, split_statements
+from airflow_dbtlite.warehouses.sql import quote_name, split_statements, tokens
 
 _MAX_NAME_BYTES = 63
 _IDLE = 0  # libpq's transaction status outside a transaction
+# At a stricter level, a build would miss what others commit while it runs, such as a new view.
+_BEGIN = "begin isolation level read committed"
 _RELATION_TYPES = {"r": "table", "p": "table", "f": "table", "v": "view", "m": "materialized_view"}
 _LIBPQ_KEYS = ("host", "port", "user", "dbname", "connect_timeout", "application_name")
 _TLS_KEYS = ("sslmode", "sslcert", "sslkey", "sslrootcert")
@@ -72,6 +77,7 @@ class PostgresWarehouse(Warehouse):
         super().__init__(connect, file=file)
         self._idle: list[Any] = []
         self._role: str | None = None
+        self.role_prefix = ""  # sets the role for one transaction, behind a pooler
 
     @classmethod
     def describe(cls, output: Mapping[str, Any]) -> dict[str, Any]:
@@ -125,7 +131,12 @@ class PostgresWarehouse(Warehouse):
         with suppress(WarehouseError), errors_as("Could not watch the connection"):
             plain_cursor(connection).execute("set client_connection_check_interval = '1s'")
         if self._role:
-            plain_cursor(connection).execute(f"set role {_role_sql(self._role)}")
+            cursor = plain_cursor(connection)
+            cursor.execute(f"select {_is_direct(connection)}")
+            if cursor.fetchone()[0]:
+                cursor.execute(f"set role {_role_sql(self._role)}")
+            else:
+                self.role_prefix = f"set local role {_role_sql(self._role)}; "
         return connection
 
     def release(self, connection: Any) -> None:
@@ -152,6 +163,7 @@ class PostgresSession(Session):
     _warehouse: PostgresWarehouse
     _pooled_turn: int | None = None  # the key of a turn that each transaction must take again
     _before_commit: tuple[Callable[[], None], ...] = ()
+    _changing: str | None = None  # the table whose views are out of the way
 
     @property
     def in_transaction(self) -> bool:
@@ -178,7 +190,7 @@ class PostgresSession(Session):
     def create_schema_once(self, relation: Relation, create: Callable[[], object]) -> None:
         # `if not exists` still fails when another session commits the same schema first.
         nested = self.in_transaction
-        self._query("savepoint dbtlite_schema" if nested else "begin")
+        self._query("savepoint dbtlite_schema" if nested else _BEGIN)
         try:
             create()
         except WarehouseError:
@@ -220,7 +232,7 @@ class PostgresSession(Session):
     def begin(self) -> None:
         if not self.in_transaction:
             self._before_commit = ()
-            super().begin()
+            self._query(_BEGIN)
             if self._pooled_turn is not None:
                 self._query(f"select pg_advisory_xact_lock({self._pooled_turn})")
 
@@ -229,23 +241,49 @@ class PostgresSession(Session):
         super().commit()
 
     def keep_views(
-        self, relation: Relation, change: Callable[[], object], policy: ViewPolicy, retyped: str | None
+        self, relation: Relation, change: Callable[[], object], policy: ViewPolicy, retyped: Sequence[str]
     ) -> None:
-        self._start(lambda: change_columns(self._query, _sql_name(relation), change, policy, retyped))
+        name, outer = _sql_name(relation), self._changing
+        if name == outer:
+            change()
+            return
+        self._changing = name
+        try:
+            self._start(lambda: change_columns(self._query, self._relay, name, change, policy, retyped))
+        finally:
+            self._changing = outer
 
-    def lock_with_views(self, relation: Relation) -> None:
-        if self.in_transaction:
-            lock_with_views(self._query, _sql_name(relation))
+    def lock(self, relation: Relation, *, with_views: bool) -> None:
+        name = _sql_name(relation)
+        found = find_existing(self._query, name) if self.in_transaction and name != self._changing else None
+        if found and found.is_owned:
+            lock_relation(self._query, name, found, alone=not with_views)
 
     def holds_views(self, relation: Relation) -> bool:
-        oid = oid_of(self._query, _sql_name(relation))
-        return oid is not None and bool(find_dependents(self._query, oid).views)
+        found = find_existing(self._query, _sql_name(relation))
+        return bool(found and found.dependents.views)
 
     def replace(
-        self, relation: Relation, drop: Callable[[], object], create: Callable[[], object], policy: ViewPolicy
+        self,
+        relation: Relation,
+        drop: Callable[[], object],
+        create: Callable[[], object],
+        policy: ViewPolicy,
+        built: Relation | None,
     ) -> None:
         schema, name = (quote_name(_stored_name(relation, part)) for part in ("schema", "identifier"))
-        self._start(lambda: Swap(self._query, schema, name, drop, policy).begin(create))
+        swap = Swap(self._query, self._relay, schema, name, drop, policy)
+        self._start(lambda: swap.begin(create, _sql_name(built) if built else None))
+
+    def empty(self, relation: Relation, truncate: Callable[[], object], *, may_delete: bool) -> None:
+        name = _sql_name(relation)
+        self._start(lambda: empty_table(self._query, self._relay, name, truncate, may_delete=may_delete))
+
+    def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:
+        rows: list[tuple[Any, ...]] = []
+        if not self.in_transaction:
+            return super().try_query(sql)
+        return None if attempt(self._query, lambda: rows.extend(self._query(sql)), UNFIT) else rows
 
     def _start(self, work: Callable[[], Callable[[], None] | None]) -> None:
         """Do `work` in a transaction, and what it returns just before that commits."""
@@ -263,12 +301,11 @@ class PostgresSession(Session):
 
     def _try_turn(self, relation: Relation) -> bool:
         key = _turn_key(relation)
-        # A pooler, which makes up its own process ids, may pass the connection on after each commit.
-        # A lock that outlived the transaction would then never be released.
-        is_direct = f"pg_backend_pid() = {self._open().info.backend_pid}"
+        # Behind a pooler, a lock that outlived the transaction would never be released.
+        is_direct = _is_direct(self._open())
         ((taken,),) = self._query(f"select case when {is_direct} then pg_try_advisory_lock({key}) end")
         if taken is None:
-            self._query("begin")
+            self._query(_BEGIN)
             ((taken,),) = self._query(f"select pg_try_advisory_xact_lock({key})")
             if taken:
                 self._pooled_turn = key
@@ -280,6 +317,20 @@ class PostgresSession(Session):
         return getattr(getattr(error, "diag", None), "sqlstate", None) or ""
 
     def _run(self, sql: str, bindings: Sequence[Any] | None, fetch: bool, limit: int | None) -> Outcome:
+        prefix = self._warehouse.role_prefix
+        if not prefix:
+            return self._send(sql, bindings, fetch, limit)
+        prefix, is_idle = prefix.replace("%", "%%") if bindings else prefix, not self.in_transaction
+        text = _after_each_transaction(sql, prefix)
+        try:
+            return self._send(prefix * is_idle + text, bindings, fetch, limit)
+        except Exception as error:
+            # `vacuum` and its like must stand alone, so they run as the role that signed in.
+            if not is_idle or self._error_code(error) != "25001" or len(list(split_statements(sql))) > 1:
+                raise
+        return self._send(sql, bindings, fetch, limit)
+
+    def _send(self, sql: str, bindings: Sequence[Any] | None, fetch: bool, limit: int | None) -> Outcome:
         with plain_cursor(self._connection) as cursor:
             cursor.execute(sql, bindings)
             while not is_psycopg2(self._connection) and cursor.nextset():
@@ -308,6 +359,9 @@ class PostgresSession(Session):
                 raise rejected_row(error) or error from None
             return int(cursor.rowcount)
 
+    def _relay(self, source: str, target: str) -> None:
+        self._call(lambda: relay_copy(self._connection, source, target))
+
     def _interrupt(self, connection: Any) -> None:
         try:
             connection.cancel()
@@ -323,17 +377,33 @@ class PostgresSession(Session):
         return from_driver(error)
 
 
-def _around_commit(sql: str) -> tuple[str, str] | None:
-    """Split the text before its first statement that commits, if it has one."""
+def _statements(sql: str) -> Iterator[tuple[int, str, str]]:
+    """Yield where each statement starts, its first word and its text. `end` is given as `commit`."""
     # `end` also closes the body of a function that starts with `begin atomic`.
-    commits = ("commit",) if re.search(r"\batomic\b", sql, re.I) else ("commit", "end")
+    ends = not re.search(r"\batomic\b", sql, re.I)
     start = 0
     for first_word, text in split_statements(sql):
         start = sql.index(text, start)
-        if first_word in commits:
-            return sql[:start], sql[start:]
+        yield start, "commit" if ends and first_word == "end" else first_word, text
         start += len(text)
-    return None
+
+
+def _around_commit(sql: str) -> tuple[str, str] | None:
+    """Split the text before its first statement that commits, if it has one."""
+    return next(((sql[:start], sql[start:]) for start, word, _ in _statements(sql) if word == "commit"), None)
+
+
+def _after_each_transaction(sql: str, prefix: str) -> str:
+    """Put `prefix` before each statement of the text that follows the end of a transaction."""
+    for (_, word, text), (start, _, _) in reversed(list(pairwise(_statements(sql)))):
+        if word in ("commit", "rollback", "abort") and not any(t[0].lower() == "to" for t in tokens(text)):
+            sql = sql[:start] + prefix + sql[start:]
+    return sql
+
+
+def _is_direct(connection: Any) -> str:
+    """A pooler makes up its own process ids. It may pass the server's session on after each transaction."""
+    return f"pg_backend_pid() = {connection.info.backend_pid}"
 
 
 def _role_sql(role: str) -> str:

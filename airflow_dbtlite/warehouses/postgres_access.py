@@ -1,12 +1,15 @@
-"""A view reads with its owner's rights, and those end with the relation that they were granted on."""
+"""Who may read a rebuilt relation. A view reads with its owner's rights, which end with the old relation."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from airflow_dbtlite.warehouses.postgres_dependents import Query, View
 from airflow_dbtlite.warehouses.sql import quote_text
+
+log = logging.getLogger(__name__)
 
 Grant = tuple[str, str]  # a role, and a column in brackets or nothing; both as SQL
 
@@ -63,3 +66,16 @@ class Access:
 
     def _held(self) -> set[Grant]:
         return set(self._query(_GRANTS.format(owners=self._owners, name=quote_text(self._name))))
+
+
+def keep_shut_out(query: Query, sql_name: str, roles: Sequence[str], *, configured: bool) -> None:
+    """Take back what default privileges gave to roles that could not read the old relation."""
+    if roles:
+        query(f"revoke select on {sql_name} from {', '.join(roles)} cascade")
+    if roles and not configured:
+        log.warning(
+            "%s could not read %s, so default privileges do not apply to the rebuilt one. "
+            "To open it, grant that once, or add it to the `grants` config.",
+            ", ".join(roles),
+            sql_name,
+        )

@@ -1,47 +1,52 @@
-"""Dropping or retyping a column, which PostgreSQL refuses while anything mentions it."""
+"""Dropping or retyping columns, which PostgreSQL refuses while anything mentions them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.warehouses.base import ViewPolicy
 from airflow_dbtlite.warehouses.outcome import StatementError
 from airflow_dbtlite.warehouses.postgres_access import Access
-from airflow_dbtlite.warehouses.postgres_dependents import POLICIES, TRIGGERS, Query
-from airflow_dbtlite.warehouses.postgres_locks import lock_with_views
+from airflow_dbtlite.warehouses.postgres_belongings import make_all, read_belongings, remove_all
+from airflow_dbtlite.warehouses.postgres_dependents import Query, find_existing
+from airflow_dbtlite.warehouses.postgres_locks import lock_relation
+from airflow_dbtlite.warehouses.postgres_rows import Relay, serve_waiting_statements
 from airflow_dbtlite.warehouses.postgres_views import Keeper
-from airflow_dbtlite.warehouses.sql import quote_text
 
 _IN_USE = ("0A000", "2BP01")
-_GUARDS = f"""
-select distinct format('drop %s %s', o.type, o.identity), definition
-from (select 'pg_policy'::regclass as catalog, * from ({POLICIES}) policies
-  union all select 'pg_trigger'::regclass, * from ({TRIGGERS}) triggers) guards
-join pg_depend on (classid, objid, refclassid, refobjid) = (catalog, oid, 'pg_class'::regclass, relation)
-join pg_attribute on (attrelid, attnum) = (refobjid, refobjsubid), pg_identify_object(catalog, oid, 0) o
-where relation = {{oid}} and attname = {{column}}
+_TRIGGERS_BY_COLUMN = """
+select tgname::text, attname::text from pg_trigger t
+join pg_depend on (classid, objid, refclassid, refobjid) = (t.tableoid, t.oid, 'pg_class'::regclass, tgrelid)
+join pg_attribute on (attrelid, attnum) = (refobjid, refobjsubid) where tgrelid = {0}
 """
 
 
 def change_columns(
-    query: Query, sql_name: str, change: Callable[[], object], policy: ViewPolicy, retyped: str | None
+    query: Query,
+    relay: Relay,
+    sql_name: str,
+    change: Callable[[], object],
+    policy: ViewPolicy,
+    retyped: Sequence[str],
 ) -> Callable[[], None] | None:
-    """Call `change` with the table's views out of its way, and the policies and triggers on a retyped column.
+    """Call `change` with the table's views out of its way, and the policies and triggers on retyped columns.
 
     Needs a transaction, and returns what is left to do before its commit.
     """
-    locked = lock_with_views(query, sql_name)
-    if locked is None:
+    table = lock_relation(query, sql_name, find_existing(query, sql_name))
+    if table is None:
         change()
         return None
-    found = locked.dependents
-    access = Access(query, sql_name, found.reading(locked.oid), configured=policy.grants_are_configured)
-    keeper = Keeper(query, sql_name, locked.oid, found, policy)
-    guards = query(_GUARDS.format(oid=locked.oid, column=quote_text(retyped))) if retyped else ()
+    found, oid = table.dependents, table.oid
+    access = Access(query, sql_name, found.reading(oid), configured=policy.grants_are_configured)
+    keeper = Keeper(query, sql_name, oid, found, policy, retyped)
+    names = {name for name, column in query(_TRIGGERS_BY_COLUMN.format(oid)) if column in retyped}
+    held = read_belongings(query, [oid] if names else [])[oid]
+    triggers = [part for part in held if part.kind == "trigger" and part.name in names]
     keeper.detach()
-    for removal, _ in guards:
-        query(removal)
+    keeper.detach_policies()
+    remove_all(query, triggers)
     try:
         change()
     except StatementError as error:
@@ -53,8 +58,12 @@ def change_columns(
             f"A column of {sql_name} must change, and this role cannot move what depends on it: {reason}. "
             "Nothing was changed. Drop that first, or keep the column as it was."
         ) from None
-    for _, definition in guards:
-        query(definition)
+    make_all(query, triggers)
     keeper.restore()
     access.pass_on()
-    return lambda: keeper.finish(access)
+
+    def finish() -> None:
+        keeper.finish(access)
+        serve_waiting_statements(query, relay, sql_name, table)
+
+    return finish

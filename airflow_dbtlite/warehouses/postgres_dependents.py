@@ -1,15 +1,17 @@
-"""What PostgreSQL's catalog says hangs on a relation, and the SQL that would make its views again."""
+"""What PostgreSQL's catalog says about an existing relation, and about the objects that depend on it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
 
+from airflow_dbtlite.warehouses.outcome import StatementError
 from airflow_dbtlite.warehouses.sql import quote_name, quote_text
 
 Query = Callable[[str], Sequence[tuple[Any, ...]]]
+UNFIT = ("0A", "21", "22", "23", "42")  # the classes of error that blame a text or its rows, not the moment
 
 # A view stands for its rules and columns. `via` is the nearest view on the way, or else the relation.
 _DEPENDENTS = """
@@ -45,81 +47,43 @@ left join pg_namespace n on n.oid = c.relnamespace
 order by f.objid
 """
 
-# Its columns are the fields of `Recipe`.
-_RECIPES = """
-select c.oid::bigint, c.relkind = 'm' and c.relispopulated,
-  (select format('create or replace view %s as select %s where false', name, string_agg(
-      format('null::%s%s as %I', format_type(atttypid, atttypmod),
-        ' collate ' || nullif(attcollation, 0)::regcollation::text, attname), ', ' order by attnum))
-    from pg_attribute where attrelid = c.oid and attnum > 0),
-  case c.relkind when 'v' then format('create or replace view %s %s as %s', name, options, body)
-    else format('create materialized view %s using %I %s %s as %s with no data', name,
-      (select amname from pg_am where oid = c.relam), options,
-      (select 'tablespace ' || quote_ident(spcname) from pg_tablespace where oid = c.reltablespace), body)
-  end,
-  array(
-    select format('alter table %s owner to %s', name, c.relowner::regrole)
-    union all select format('grant %s %s on %s to %s %s', privilege_type, columns, name,
-        coalesce(nullif(grantee, 0)::regrole::text, 'public'),
-        case when is_grantable then 'with grant option' end)
-      from (select coalesce(c.relacl, acldefault('r', c.relowner)), null
-        union all select attacl, format('(%I)', attname) from pg_attribute where attrelid = c.oid
-      ) as held (acl, columns), aclexplode(acl)
-    union all select format('alter table %s alter %I set statistics %s', name, attname, attstattarget)
-      from pg_attribute where attrelid = c.oid and attnum > 0 and attstattarget > 0
-    union all select pg_get_indexdef(indexrelid) from pg_index where indrelid = c.oid and indisvalid
-      and indexrelid not in (select conindid from pg_constraint where conrelid = c.oid and contype <> 'f')
-    union all select format('alter table %s cluster on %I', name, relname)
-      from pg_index join pg_class on oid = indexrelid where indrelid = c.oid and indisclustered
-    union all select pg_get_statisticsobjdef(oid) from pg_statistic_ext where stxrelid = c.oid
-    union all select format('comment on %s %s is %L', o.type, o.identity, description)
-      from pg_description, pg_identify_object(classoid, objoid, 0) o
-      where classoid = 'pg_class'::regclass and objsubid = 0 and objoid = any (
-        c.oid || array(select indexrelid from pg_index where indrelid = c.oid and indisvalid))
-    union all select format('comment on column %s.%I is %L', name, attname, col_description(c.oid, attnum))
-      from pg_attribute where attrelid = c.oid and col_description(c.oid, attnum) is not null
-    union all select format('security label for %I on %s %s is %L', provider,
-        case when objsubid = 0 then o.type else 'column' end, o.identity, label)
-      from pg_seclabel, pg_identify_object(classoid, objoid, objsubid) o
-      where classoid = 'pg_class'::regclass and objoid = c.oid
-  ),
-  array(
-    select format('alter table %s alter %I set default %s', name, attname, pg_get_expr(adbin, adrelid))
-      from pg_attrdef join pg_attribute on (attrelid, attnum) = (adrelid, adnum)
-      where adrelid = c.oid and attgenerated = ''
-    union all select definition from ({triggers}) triggers where relation = c.oid
-    union all select format('drop rule if exists %1$I on %2$s; %3$s comment on rule %1$I on %2$s is %4$L',
-        rulename, name, pg_get_ruledef(oid), obj_description(oid, 'pg_rewrite'))
-      from pg_rewrite where ev_class = c.oid and rulename <> '_RETURN'
-  )
-from pg_class c, format('%s.%I', c.relnamespace::regnamespace, c.relname) name,
-  rtrim(pg_get_viewdef(c.oid), ';') body,
-  lateral (select 'with (' || array_to_string(c.reloptions, ', ') || ')') as written (options)
-where c.oid in ({oids})
+# Its columns are the fields of `Existing`, but for the last, which tells whether to look for dependents.
+_EXISTING = """
+select c.oid::bigint, relkind::text, relowner::regrole::text, pg_has_role(relowner, 'usage'),
+  relfilenode::bigint,
+  exists (select from pg_publication_rel where prrelid = c.oid),
+  relrowsecurity or relforcerowsecurity or exists (select from pg_policy where polrelid = c.oid)
+    or exists (select from pg_seclabel where (objoid, classoid) = (c.oid, c.tableoid))
+    or relkind = 'v' and (reloptions is not null or pg_get_userbyid(relowner) <> current_user),
+  relkind = 'r' and not (relhastriggers or relhasrules or relhassubclass or relforcerowsecurity),
+  case when relkind <> 'r' then false
+    when exists (select from aclexplode(relacl) where privilege_type = 'SELECT' and grantee <> relowner)
+      and pg_table_size(c.oid) < {small} then true
+    else exists (select from pg_locks where (relation, mode) = (c.oid, 'AccessShareLock')
+      and database = (select oid from pg_database where datname = current_database())
+      and pid <> pg_backend_pid()) end,
+  array(select distinct coalesce(nullif(grantee, 0)::regrole::text, 'public')
+    from pg_default_acl, aclexplode(defaclacl)
+    where pg_get_userbyid(defaclrole) = current_user and defaclnamespace in (0, relnamespace)
+      and defaclobjtype = 'r' and privilege_type = 'SELECT' and grantee <> defaclrole
+      and not has_table_privilege(case grantee when 0 then 'public' else pg_get_userbyid(grantee) end,
+        c.oid, 'select')),
+  array(select array[n.oid::text, format('%s.%I', n.relnamespace::regnamespace, n.relname),
+      n.relowner::regrole::text]
+    from pg_class n where n.oid <> c.oid and n.oid = any (array(
+      select confrelid from pg_constraint where conrelid = c.oid and contype = 'f'
+      union select coalesce(conrelid, polrelid) from pg_depend d
+        left join pg_constraint k on (k.tableoid, k.oid) = (d.classid, d.objid)
+        left join pg_policy p on (p.tableoid, p.oid) = (d.classid, d.objid)
+        where (refclassid, refobjid) = (c.tableoid, c.oid)))
+      and pg_has_role(n.relowner, 'usage') and has_schema_privilege(n.relnamespace, 'usage') order by n.oid),
+  exists (select from pg_depend where deptype = 'n' and (refclassid, refobjid) = (c.tableoid, c.oid))
+    or exists (select from pg_type t, pg_depend where t.oid = reltype
+      and deptype = 'n' and refclassid = t.tableoid and refobjid in (t.oid, typarray))
+from pg_class c where c.oid = to_regclass({name})
 """
-
-TRIGGERS = """
-select oid, tgrelid as relation, format(
-    'drop trigger if exists %1$I on %2$s; %3$s; comment on trigger %1$I on %2$s is %4$L',
-    tgname, tgrelid::regclass, pg_get_triggerdef(oid), obj_description(oid, 'pg_trigger')
-  ) || case tgenabled when 'O' then '' else format('; alter table %s %s trigger %I', tgrelid::regclass,
-    case tgenabled when 'D' then 'disable' when 'R' then 'enable replica' else 'enable always' end, tgname)
-  end as definition
-from pg_trigger where not tgisinternal
-"""
-
-POLICIES = """
-select oid, polrelid as relation, format(
-    'create policy %1$I on %2$s as %3$s for %4$s to %5$s %6$s %7$s; comment on policy %1$I on %2$s is %8$L',
-    polname, polrelid::regclass, case when polpermissive then 'permissive' else 'restrictive' end,
-    case polcmd when 'r' then 'select' when 'a' then 'insert' when 'w' then 'update' when 'd' then 'delete'
-      else 'all' end,
-    (select string_agg(coalesce(nullif(id, 0)::regrole::text, 'public'), ', ') from unnest(polroles) id),
-    'using (' || pg_get_expr(polqual, polrelid) || ')',
-    'with check (' || pg_get_expr(polwithcheck, polrelid) || ')', obj_description(oid, 'pg_policy')
-  ) as definition
-from pg_policy
-"""
+_SMALL_BYTES = 64 * 2**20
+_PG_CONSTRAINT, _PG_POLICY = 2606, 3256  # the catalogs' oids
 
 
 class View(Struct, frozen=True):
@@ -145,10 +109,18 @@ class Other(Struct, frozen=True):
     description: str
     reads: frozenset[int]
 
+    @property
+    def is_constraint(self) -> bool:
+        return self.classid == _PG_CONSTRAINT
+
+    @property
+    def is_policy(self) -> bool:
+        return self.classid == _PG_POLICY
+
 
 class Dependents(Struct, frozen=True):
-    views: tuple[View, ...]  # each after those that it reads
-    others: tuple[Other, ...]
+    views: tuple[View, ...] = ()  # each after those that it reads
+    others: tuple[Other, ...] = ()
 
     def reading(self, oid: int) -> list[View]:
         return [view for view in self.views if oid in view.reads]
@@ -166,17 +138,28 @@ class Dependents(Struct, frozen=True):
         ]
 
 
-class Recipe(Struct, frozen=True):
-    is_filled: bool  # a materialized view that holds rows
-    stub: str  # keeps the view's columns, and reads nothing
-    definition: str
-    properties: Sequence[str]  # lost only with the view
-    attachments: Sequence[str]  # can be lost with what they mention, so each may run twice
+class Existing(Struct, frozen=True):
+    """A relation as it is before it changes."""
+
+    oid: int
+    kind: str  # pg_class.relkind
+    owner: str  # as SQL
+    is_owned: bool  # by this session's role
+    filenode: int  # changes when its rows are written anew, which older snapshots then cannot see
+    is_published: bool
+    is_protected: bool  # by row security, a security label, or a view's options or owner
+    is_plain: bool  # a table on which `delete` and `insert` do nothing else
+    has_readers: bool  # a table that is being read, or a small one that other roles may read
+    shut_out: Sequence[str]  # roles that cannot read it, though default privileges would let them
+    neighbours: Sequence[Sequence[str]]  # oid, name and owner of the tables that dropping it would lock
+    dependents: Dependents
 
 
-def oid_of(query: Query, sql_name: str) -> int | None:
-    oid: int | None = query(f"select to_regclass({quote_text(sql_name)})::oid::bigint")[0][0]
-    return oid
+def find_existing(query: Query, sql_name: str) -> Existing | None:
+    for row in query(_EXISTING.format(name=quote_text(sql_name), small=_SMALL_BYTES)):
+        fields: list[Any] = [*row[:-1], find_dependents(query, row[0]) if row[-1] else Dependents()]
+        return Existing(*fields)
+    return None
 
 
 def find_dependents(query: Query, oid: int) -> Dependents:
@@ -199,23 +182,24 @@ def _in_order(views: dict[int, View]) -> Iterator[View]:
             yield views.pop(view.oid)
 
 
-def read_recipes(query: Query, oids: Sequence[int]) -> dict[int, Recipe]:
-    rows = query(_RECIPES.format(oids=", ".join(map(str, oids)), triggers=TRIGGERS)) if oids else ()
-    return {oid: Recipe(*parts) for oid, *parts in rows}
+def run_all(query: Query, statements: Iterable[str | None]) -> None:
+    if text := ";\n".join(filter(None, statements)):
+        query(text)
 
 
-def run_generated(query: Query, generator: str) -> None:
-    """Run the statements that a query gives, one a row."""
-    if statements := query(generator):
-        query(";\n".join(statement for (statement,) in statements))
+def attempt(query: Query, action: Callable[[], object], classes: tuple[str, ...]) -> StatementError | None:
+    """Call `action`. If it fails with an error of these SQLSTATE classes, undo it and return the error."""
+    query("savepoint dbtlite_attempt")
+    try:
+        action()
+    except StatementError as error:
+        if not error.code.startswith(classes):
+            raise
+        query("rollback to savepoint dbtlite_attempt; release savepoint dbtlite_attempt")
+        return error
+    query("release savepoint dbtlite_attempt")
+    return None
 
 
-def revoke_all(query: Query, sql_name: str) -> None:
-    run_generated(
-        query,
-        f"""select distinct format('revoke all on %s from %s cascade', oid::regclass,
-          coalesce(nullif(grantee, 0)::regrole::text, 'public'))
-        from pg_class c, lateral (select coalesce(relacl, acldefault('r', relowner))
-          union all select attacl from pg_attribute where attrelid = c.oid) held (acl), aclexplode(acl)
-        where oid = {quote_text(sql_name)}::regclass""",
-    )
+def oid_list(oids: Iterable[int]) -> str:
+    return f"'{{{','.join(map(str, oids))}}}'::oid[]"

@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from io import BytesIO
 from itertools import islice
 from typing import Any
 
@@ -126,6 +127,21 @@ def copy_batches(rows: TextRows) -> Iterator[bytes]:
     while batch := list(islice(remaining, _COPY_BATCH_ROWS)):
         columns = map(_copy_column, zip(*batch, strict=True))
         yield ("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n").encode()
+
+
+def relay_copy(connection: Any, source: str, target: str) -> None:
+    """Feed the output of one `copy` to another."""
+    with plain_cursor(connection) as cursor:
+        if is_psycopg2(connection):
+            buffer = BytesIO()
+            cursor.copy_expert(source, buffer)
+            buffer.seek(0)
+            cursor.copy_expert(target, buffer)
+            return
+        with cursor.copy(source) as copy:
+            data = b"".join(copy)
+        with cursor.copy(target) as copy:
+            copy.write(data)
 
 
 def _copy_column(cells: tuple[Any, ...]) -> Sequence[str]:

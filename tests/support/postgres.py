@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -89,9 +90,43 @@ def server(binaries):
 
         port = free_port()
         settings = "-c unix_socket_directories= -c fsync=off -c timezone=UTC -c max_connections=200"
+        settings += " -c wal_level=logical"
         run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-sync")
         run("pg_ctl", "-l", "log", "-w", "-o", f"-h 127.0.0.1 -p {port} {settings}", "start")
         try:
             yield Database(port, "postgres")
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def pgbouncer(database, users):
+    """Start PgBouncer in transaction mode, passing its server sessions round, and give its port."""
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="dbtlite-pgbouncer-") as home:
+        if user:
+            shutil.chown(home, user)
+        port = free_port()
+        Path(home, "users").write_text("".join(f'"{name}" "unused"\n' for name in users))
+        Path(home, "pgbouncer.ini").write_text(
+            f"[databases]\n{database.name} = host=127.0.0.1 port={database.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        command = [find_pgbouncer(), "pgbouncer.ini"]
+        with subprocess.Popen(command, user=user, cwd=home, stderr=subprocess.DEVNULL) as process:
+            try:
+                while process.poll() is None and not is_listening(port):
+                    time.sleep(0.02)
+                yield port
+            finally:
+                process.kill()
+
+
+def find_pgbouncer():
+    return shutil.which("pgbouncer", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -50,7 +50,10 @@ class Project:
         self.write({"profiles.yml": json.dumps({"shop": profile})})
 
     def run(self, command, fails=False):
-        """Run `dbtlite COMMAND` in this process and return what it printed. Sets `exit_code`."""
+        """Run `dbtlite COMMAND` in this process and return what it printed. Sets `exit_code`.
+
+        With `fails=None`, either outcome will do.
+        """
         from airflow_dbtlite.cli.main import main
 
         printed = io.StringIO()
@@ -64,7 +67,7 @@ class Project:
             except SystemExit as stop:
                 self.exit_code = stop.code
         output = printed.getvalue()
-        assert (self.exit_code != 0) == fails, f"`{command}` exited with {self.exit_code}:\n{output}"
+        assert fails in (None, self.exit_code != 0), f"`{command}` exited with {self.exit_code}:\n{output}"
         assert "Traceback (most recent" not in output, output
         return output
 

@@ -10,9 +10,20 @@
 {% endmacro %}
 
 {% macro duckdb__alter_column_type(relation, column_name, new_column_type) %}
+  {% do duckdb___alter_column_types(relation, [{'column_name': column_name, 'new_type': new_column_type}]) %}
+{% endmacro %}
+
+{% macro duckdb___alter_column_types(relation, changes) %}
   {% call _keeping_indexes(relation) %}
-    {% do dbt.default__alter_column_type(relation, column_name, new_column_type) %}
+    {% for change in changes %}
+      {% do dbt.default__alter_column_type(relation, change['column_name'], change['new_type']) %}
+    {% endfor %}
   {% endcall %}
+{% endmacro %}
+
+{# A cast that failed would end the transaction. #}
+{% macro duckdb___probing_cast(value, type) %}
+  {{ return('try_cast(' ~ value ~ ' as ' ~ type ~ ')') }}
 {% endmacro %}
 
 {% macro duckdb__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}

@@ -14,9 +14,7 @@
   {% set changes = dbt.default__check_for_schema_changes(source_relation, target_relation) %}
   {% if changes['schema_changed'] %}
     {% set vague = changes['source_columns'] | selectattr('dtype', 'in', ['ARRAY', 'USER-DEFINED']) | map(attribute='name') | list %}
-    {% set types = dict(_catalog_rows(
-      'select attname, format_type(atttypid, atttypmod) from pg_catalog.pg_attribute where attrelid = ' ~ _table_oid(source_relation)
-    )) %}
+    {% set types = postgres___declared_types(source_relation, none) %}
     {% set added = [] %}
     {% for column in changes['source_not_in_target'] %}
       {% do added.append(api.Column(column.name, types[column.name]) if column.name in vague else column) %}
@@ -29,9 +27,23 @@
   {{ return(changes) }}
 {% endmacro %}
 
+{% macro postgres___declared_types(relation, columns) %}
+  {{ return(dict(_catalog_rows(
+    'select attname, format_type(atttypid, atttypmod) from pg_catalog.pg_attribute where attrelid = ' ~ _table_oid(relation)
+  ))) }}
+{% endmacro %}
+
+{# Row security could hide the rows that matter. With it off, such a query fails instead. #}
+{% macro postgres___probe_rows(sql) %}
+  {% set usual = _catalog_rows('show row_security')[0][0] %}
+  {% set rows = adapter.try_query('set local row_security = off; ' ~ sql) %}
+  {% do _catalog_rows('set local row_security = ' ~ usual) %}
+  {{ return(rows) }}
+{% endmacro %}
+
 {% macro postgres__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
   {% if add_columns %}
-    {% do adapter.lock_with_views(relation) %}
+    {% do adapter.lock_relation(relation, with_views=true) %}
     {% do dbt.default__alter_relation_add_remove_columns(relation, add_columns, none) %}
   {% endif %}
   {% if remove_columns %}
@@ -46,34 +58,51 @@
   {% endif %}
 {% endmacro %}
 
-{#
-  dbt replaces the column, which moves it to the end of the table, and `select *` shows that. So it moves here too,
-  with what belongs to it. `using` fills it without firing the table's triggers or leaving dead rows.
-#}
 {% macro postgres__alter_column_type(relation, column_name, new_column_type) %}
-  {% call _keeping_views(relation, column_name) %}
-    {% if _column_can_move(relation, column_name) %}
-      {% set old = adapter.quote(column_name) %}
-      {% set new = adapter.quote(relation.replace_path(identifier=column_name).with_suffix('__dbt_alter').identifier) %}
-      {% call statement('alter_column_type') -%}
-        alter table {{ relation.render() }} add {{ new }} {{ new_column_type }};
-        alter table {{ relation.render() }} alter {{ new }} type {{ new_column_type }} using {{ old }};
-        alter table {{ relation.render() }} drop {{ old }};
-        alter table {{ relation.render() }} rename {{ new }} to {{ old }};
-        {{ _column_belongings(relation, column_name) | join(';\n') }}
-      {%- endcall %}
-    {% else %}
-      {% do dbt.default__alter_column_type(relation, column_name, new_column_type) %}
-    {% endif %}
+  {% call _keeping_views(relation, [column_name]) %}
+    {% do postgres___alter_column_types(relation, [{'column_name': column_name, 'new_type': new_column_type}]) %}
   {% endcall %}
 {% endmacro %}
 
-{# False for the last column, which need not move, and for one with more to lose than _column_belongings restores. #}
-{% macro _column_can_move(relation, column_name) %}
+{#
+  dbt replaces a column, which moves it to the end of the table, and `select *` shows that. So it moves here too,
+  with what belongs to it. `using` fills it without firing the table's triggers or leaving dead rows.
+  The table is written once, however many columns change.
+#}
+{% macro postgres___alter_column_types(relation, changes) %}
+  {% set alter = 'alter table ' ~ relation.render() ~ ' ' %}
+  {% set adds, fills, drops, renames, belongings = [], [], [], [], [] %}
+  {% for change in changes %}
+    {% set name, type = change['column_name'], change['new_type'] %}
+    {% set old = adapter.quote(name) %}
+    {% if _column_can_move(relation, name, adds | length) %}
+      {% set new = adapter.quote(relation.replace_path(identifier=name).with_suffix('__dbt_alter').identifier) %}
+      {% do adds.append('add ' ~ new ~ ' ' ~ type) %}
+      {% do fills.append('alter ' ~ new ~ ' type ' ~ type ~ ' using ' ~ old) %}
+      {% do drops.append('drop ' ~ old) %}
+      {% do renames.append(alter ~ 'rename ' ~ new ~ ' to ' ~ old) %}
+      {% do belongings.extend(_column_belongings(relation, name)) %}
+    {% else %}
+      {% do fills.append('alter ' ~ old ~ ' type ' ~ type) %}
+    {% endif %}
+  {% endfor %}
+  {% call statement('alter_column_type') -%}
+    {%- for clauses in (adds, fills + drops) if clauses %}
+    {{ alter ~ clauses | join(', ') }};
+    {%- endfor %}
+    {{ (renames + belongings | unique(case_sensitive=true) | list) | join(';\n') }}
+  {%- endcall %}
+{% endmacro %}
+
+{#
+  False for the last column, which need not move unless others have; for one with more to lose than
+  _column_belongings restores; and at PostgreSQL's limit on columns, which counts the dropped ones.
+#}
+{% macro _column_can_move(relation, column_name, moved) %}
   {% set query -%}
     select 1 from pg_catalog.pg_attribute a join pg_catalog.pg_class t on t.oid = a.attrelid
-    where t.oid = {{ _table_oid(relation) }} and a.attname = {{ _quote_text(column_name) }}
-      and exists (select from pg_catalog.pg_attribute where attrelid = t.oid and attnum > a.attnum and not attisdropped)
+    where t.oid = {{ _table_oid(relation) }} and a.attname = {{ _quote_text(column_name) }} and t.relnatts + {{ moved }} < 1600
+      and ({{ moved }} > 0 or exists (select from pg_catalog.pg_attribute where attrelid = t.oid and attnum > a.attnum and not attisdropped))
       and t.relkind = 'r' and not t.relhassubclass and a.attinhcount = 0 and a.attacl is null and a.attgenerated = ''
       and not exists (select from pg_catalog.pg_index where indrelid = t.oid and (indisreplident or indisclustered))
       and not exists (

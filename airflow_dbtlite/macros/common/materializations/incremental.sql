@@ -16,7 +16,8 @@
 
 {% macro _apply_new_rows(target_relation, sql, strategy_sql) %}
   {% set on_schema_change = incremental_validate_on_schema_change(config.get('on_schema_change')) %}
-  {% set new_rows = _stage_new_rows(target_relation, sql) %}
+  {% set held = config.get('__dbt_internal_held_batches') %}
+  {% set new_rows = adapter.dispatch('_stage_held_batch', 'dbt')(target_relation, sql, held) if held is not none else _stage_new_rows(target_relation, sql) %}
   {% if not (config.get('contract') or {}).get('enforced') %}
     {% do adapter.expand_target_column_types(new_rows, target_relation) %}
   {% endif %}
@@ -31,7 +32,14 @@
     }) -}}
   {% endcall %}
   {# The batches of a microbatch model share a session, so these would pile up until it ends. #}
-  {% call statement() %}drop {{ 'view' if new_rows.is_view else 'table' }} if exists {{ new_rows.render() }}{% endcall %}
+  {% if not held or held['is_last'] or 'table' not in held %}
+    {% call statement() %}drop {{ 'view' if new_rows.is_view else 'table' }} if exists {{ new_rows.render() }}{% endcall %}
+  {% endif %}
+{% endmacro %}
+
+{# All batches of one transaction share the mapping `held`. A helper that is left there under `table` stays for the next. #}
+{% macro default___stage_held_batch(target_relation, sql, held) %}
+  {{ return(_stage_new_rows(target_relation, sql)) }}
 {% endmacro %}
 
 {% macro _stage_new_rows(target_relation, sql) %}

@@ -19,6 +19,7 @@
   {% if changes and not _applies_changes('The indexes of ' ~ target_relation ~ ' differ from its config') %}
     {% do materialized_view_execute_no_op(target_relation) %}
   {% else %}
+    {% do adapter.lock_relation(target_relation) %}
     {% call statement('main') -%}
       {% if changes %}{{ get_alter_materialized_view_as_sql(target_relation, changes, sql, existing_relation, none, none) }};{% endif %}
       {{ config.get('sql_header') or '' }}

@@ -65,11 +65,11 @@
 
 {% macro default__reset_csv_table(model, full_refresh, old_relation, agate_table) %}
   {% if not full_refresh %}
-    {% do adapter.truncate_relation(old_relation) %}
+    {% do adapter.empty_relation(old_relation) %}
     {{ return('truncate table ' ~ old_relation.render()) }}
   {% endif %}
   {% set created = namespace() %}
-  {% call _replacing(old_relation, this.incorporate(type='table')) %}
+  {% call _replacing(old_relation) %}
     {% set created.text = create_csv_table(model, agate_table) %}
   {% endcall %}
   {{ return(created.text) }}

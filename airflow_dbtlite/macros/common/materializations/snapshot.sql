@@ -23,6 +23,7 @@
       {% set made.staging = build_snapshot_staging_table(strategy, sql, target_relation) %}
       {% set insert_cols = _fit_snapshot_table(strategy, made.staging, target_relation) %}
       {% call statement('main') %}{{ snapshot_merge_sql(target_relation, made.staging, insert_cols) }}{% endcall %}
+      {% do adapter.dispatch('_release_snapshot_staging', 'dbt')(made.staging) %}
     {% endif %}
   {% endcall %}
 

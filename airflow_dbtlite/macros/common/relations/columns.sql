@@ -22,6 +22,10 @@
   {{ return(columns | map(attribute='name') | list) }}
 {% endmacro %}
 
+{% macro _by_name(columns) %}
+  {{ return(dict(zip(get_list_of_column_names(columns), columns))) }}
+{% endmacro %}
+
 {% macro get_quoted_csv(column_names) -%}
   {%- for name in column_names %}{{ adapter.quote(name) }}{{ ', ' if not loop.last }}{% endfor -%}
 {%- endmacro %}
@@ -61,6 +65,23 @@
   {% call statement('alter_column_type') -%}
     alter table {{ relation.render() }} alter column {{ adapter.quote(column_name) }} type {{ new_column_type }}
   {%- endcall %}
+{% endmacro %}
+
+{# Each change has a `column_name` and a `new_type`. #}
+{% macro _alter_column_types(relation, changes) %}
+  {% call _keeping_views(relation, changes | map(attribute='column_name') | list) %}
+    {% if adapter.is_overridden('alter_column_type') %}
+      {% do dbt.default___alter_column_types(relation, changes) %}
+    {% else %}
+      {% do adapter.dispatch('_alter_column_types', 'dbt')(relation, changes) %}
+    {% endif %}
+  {% endcall %}
+{% endmacro %}
+
+{% macro default___alter_column_types(relation, changes) %}
+  {% for change in changes %}
+    {% do alter_column_type(relation, change['column_name'], change['new_type']) %}
+  {% endfor %}
 {% endmacro %}
 
 {% macro alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}

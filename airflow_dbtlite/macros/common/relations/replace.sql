@@ -1,19 +1,20 @@
 {#
   The one place where a relation gives way to another. The caller's block puts the new one under the
-  target's name. It all happens in the build's transaction, so a failure brings the old one back.
+  old one's name: `built`, if it exists already. It all happens in the build's transaction,
+  so a failure brings the old one back.
 #}
-{% macro _replacing(existing_relation, target_relation) %}
+{% macro _replacing(existing_relation, built=none) %}
   {% set create = caller %}
   {% if existing_relation is none %}
     {% do create() %}
   {% else %}
-    {% do adapter.replace_relation(existing_relation, create, **_view_policy()) %}
+    {% do adapter.replace_relation(existing_relation, create, built, **_view_policy()) %}
   {% endif %}
 {% endmacro %}
 
 {# The caller's block may drop or retype the relation's columns, and the views that read it stay. #}
-{% macro _keeping_views(relation, retyped_column=none) %}
-  {% do adapter.keep_views(relation, caller, retyped_column, **_view_policy()) %}
+{% macro _keeping_views(relation, retyped_columns=[]) %}
+  {% do adapter.keep_views(relation, caller, retyped_columns, **_view_policy()) %}
 {% endmacro %}
 
 {% macro _view_policy() %}
@@ -42,7 +43,7 @@
   {% else %}
     {% set built = make_intermediate_relation(target_relation, '__dbt_tmp' ~ _moment()) %}
     {% call statement(statement_name) %}{{ get_create_sql(built, sql) }}{% endcall %}
-    {% call _replacing(existing_relation, target_relation) %}
+    {% call _replacing(existing_relation, built) %}
       {% do adapter.rename_relation(built, target_relation) %}
     {% endcall %}
   {% endif %}

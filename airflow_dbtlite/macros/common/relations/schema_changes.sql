@@ -25,7 +25,7 @@
       ~ " Run with --full-refresh, alter the table, or set on_schema_change to 'append_new_columns' or 'sync_all_columns'."
     ) %}
   {% elif changes['schema_changed'] %}
-    {% do sync_column_schemas(on_schema_change, target_relation, changes) %}
+    {% do sync_column_schemas(on_schema_change, target_relation, dict(changes, source_relation=source_relation)) %}
   {% endif %}
   {{ return(changes['source_columns']) }}
 {% endmacro %}
@@ -59,13 +59,13 @@
 {# A string column that already holds the new strings has not changed. #}
 {% macro default__diff_column_data_types(source_columns, target_columns) %}
   {% set retyped = [] %}
-  {% for new in source_columns %}
-    {% for old in target_columns if old.name == new.name and old.data_type != new.data_type %}
-      {% set is_unlimited = old.is_string() and not old.char_size %}
-      {% if not (new.can_expand_to(old) or (is_unlimited and old.can_expand_to(new))) %}
-        {% do retyped.append({'column_name': old.name, 'new_type': new.expanded_data_type}) %}
-      {% endif %}
-    {% endfor %}
+  {% set stored = _by_name(target_columns) %}
+  {% for new in source_columns if new.name in stored and stored[new.name].data_type != new.data_type %}
+    {% set old = stored[new.name] %}
+    {% set is_unlimited = old.is_string() and not old.char_size %}
+    {% if not (new.can_expand_to(old) or (is_unlimited and old.can_expand_to(new))) %}
+      {% do retyped.append({'column_name': old.name, 'new_type': new.expanded_data_type}) %}
+    {% endif %}
   {% endfor %}
   {{ return(retyped) }}
 {% endmacro %}
@@ -78,13 +78,15 @@
   {% set syncs = on_schema_change == 'sync_all_columns' %}
   {% set added = schema_changes_dict['source_not_in_target'] if syncs or on_schema_change == 'append_new_columns' else [] %}
   {% set removed = schema_changes_dict['target_not_in_source'] if syncs else [] %}
-  {% set retyped = schema_changes_dict['new_target_types'] if syncs else [] %}
-  {% if added or removed %}
+  {% set retyped = _lossless_changes(target_relation, schema_changes_dict) if syncs else [] %}
+  {% if removed or retyped %}
+    {% call _keeping_views(target_relation, retyped | map(attribute='column_name') | list) %}
+      {% do alter_relation_add_remove_columns(target_relation, added, removed) if added or removed %}
+      {% do _alter_column_types(target_relation, retyped) if retyped %}
+    {% endcall %}
+  {% elif added %}
     {% do alter_relation_add_remove_columns(target_relation, added, removed) %}
   {% endif %}
-  {% for change in retyped %}
-    {% do alter_column_type(target_relation, change['column_name'], change['new_type']) %}
-  {% endfor %}
 {% endmacro %}
 
 {% macro _describe_schema_changes(changes) %}

@@ -16,6 +16,8 @@
 {# The staging table is temporary, and goes with the node's session. #}
 {% macro default__post_snapshot(staging_relation) %}{% endmacro %}
 
+{% macro default___release_snapshot_staging(staging_relation) %}{% endmacro %}
+
 {% macro snapshot_staging_table(strategy, source_sql, target_relation) %}
   {{ return(adapter.dispatch('snapshot_staging_table', 'dbt')(strategy, source_sql, target_relation)) }}
 {% endmacro %}

@@ -4,3 +4,10 @@
     analyze {{ staging_relation.include(database=false, schema=false) }} (dbt_change_type, {{ get_snapshot_table_column_names().dbt_scd_id }})
   {%- endcall %}
 {% endmacro %}
+
+{# Behind a pooler, the session that holds the table passes to someone else at the commit. #}
+{% macro postgres___release_snapshot_staging(staging_relation) %}
+  {% if not adapter.is_overridden('post_snapshot') %}
+    {% call statement() %}drop table {{ staging_relation.render() }}{% endcall %}
+  {% endif %}
+{% endmacro %}
