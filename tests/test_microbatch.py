@@ -165,3 +165,18 @@ def test_empty_builds_the_shape_without_reading_rows(any_project):
     ]
     any_project.run("build")
     assert any_project.sql("select * from app.m") == ["1|f"]
+
+
+def test_a_query_that_also_writes_runs_once_for_each_batch(project):
+    shop(project)
+    text = (project.dir / "models/m.sql").read_text()
+    project.write(
+        {
+            "models/m.sql": text.replace(
+                "select id,", "with noted as (insert into raw.log values ('x')) select id,"
+            )
+        }
+    )
+    for _ in range(2):
+        project.run(f"run --full-refresh {WINDOW}")
+    assert project.sql("select count(*), (select count(*) from raw.log) from app.m") == ["3|6"]

@@ -1,5 +1,6 @@
 """On PostgreSQL, nobody reads more after a rebuild than before, and a published table stays published."""
 
+import psycopg2
 import pytest
 
 PAY = "select * from (values ('eu', {n}), ('us', {n})) v (region, salary)"
@@ -192,3 +193,25 @@ def test_a_view_in_a_schema_that_the_role_may_not_use_stays(project, builder, an
     assert seen_by(project, analyst, "closed.report") == ["eu|2", "us|2"]
     assert '"closed"."report"' in build(project, "select 3 as salary", fails=True, **config)
     assert '"closed"."report"' in build(project, "select 3 as salary", on_broken_view="drop", **config)
+
+
+@pytest.mark.parametrize("setting", ["set (security_invoker)", "owner to {analyst}", "default privileges"])
+def test_a_view_of_the_project_that_cannot_be_kept_comes_back_as_protected(project, analyst, setting):
+    grants = {"select": [analyst]}
+    own = "" if setting == "default privileges" else f"{{{{ config(grants={grants}) }}}}"
+    project.write({"models/v.sql": own + "select * from {{ ref('pay') }}"})
+    build(project, PAY.format(n=1).replace("salary", "wage"), grants=grants)
+    project.run("run -s v")
+    project.sql(f"""
+        grant usage on schema app to {analyst};
+        alter table app.pay enable row level security; create policy eu on app.pay using (region = 'eu');
+        {f"alter view app.v {setting.format(analyst=analyst)}" if own else f"alter default privileges grant select on tables to {analyst}"}
+    """)
+    assert "cannot be read until" in build(project, PAY.format(n=2), grants=grants)
+    with pytest.raises(psycopg2.Error, match="this_view_awaits_its_next_build"):
+        project.sql("table app.v")
+    project.run("run -s v")
+    if own:
+        assert seen_by(project, analyst, "app.v") == ["eu|2"]
+    else:
+        assert project.sql(f"select has_table_privilege('{analyst}', 'app.v', 'select')") == ["f"]

@@ -296,3 +296,43 @@ def test_locks_do_not_grow_with_batches(project, existing):
     project.run("run --full-refresh")
     assert project.sql("select count(*), count(distinct id), count(late) from app.t") == ["150|150|50"]
     assert int(project.sql("select n from held")[0]) < 100
+
+
+@pytest.mark.parametrize("then", ["select * from app.t for share", "delete from app.t"])
+def test_a_transaction_that_reads_and_then_writes_does_not_deadlock(project, then):
+    project.write(model(ROWS.format(n=1), post_hook=[]))
+    project.run("run")
+    runner, warehouse = runner_for(project)
+    with warehouse, ThreadPoolExecutor(1) as pool, closing(project.database.connect()) as user:
+        user.cursor().execute("table app.t")
+        rebuild = pool.submit(succeed, runner, "t")
+        until(lambda: waiting(project) == 1)
+        user.cursor().execute(then)
+        user.commit()
+        rebuild.result()
+    assert project.sql(COUNT.format("app.t")) == ["1000|1"]
+
+
+def test_models_with_foreign_keys_to_one_parent_rebuild_side_by_side(project, builder, analyst):
+    project.configure(
+        f"models: {{+materialized: table, +contract: {{enforced: true}}, +grants: {{select: [{analyst}]}}}}"
+    )
+    entry = "- {{name: {}, columns: [{{name: id, data_type: int, constraints: [{}]}}]}}\n"
+    key = "{type: foreign_key, to: ref('parent'), to_columns: [id]}"
+    entries = entry.format("parent", "{type: primary_key}") + entry.format("a", key) + entry.format("b", key)
+    project.write({f"models/{name}.sql": "select id from {{ ref('parent') }}" for name in "ab"})
+    for n in range(3):
+        project.write({"models/parent.sql": f"select {n} as id", "models/s.yml": f"models:\n{entries}"})
+        project.run("run")
+    assert project.sql(
+        "select count(*), min(id) from pg_constraint, app.b where confrelid = 'app.parent'::regclass"
+    ) == ["2|2"]
+
+
+def test_a_role_without_temporary_tables_serves_a_waiting_copy(project, builder):
+    project.sql(f"revoke temporary on database {project.database.name} from public")
+    project.write(model(ROWS.format(n=1)))
+    project.run("run")
+    with paused(project) as pool:
+        copy = meanwhile(project, pool, copied, project)
+    assert copy.result() == (1000, 1)

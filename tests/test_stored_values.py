@@ -69,5 +69,8 @@ def test_rows_that_row_security_hides_count_too(project, builder):
         alter table app.m enable row level security, force row level security;
         create policy recent on app.m using (id > 1)
     """)
-    build(project, 2, "5")
+    build(project, "2::bigint", "5")
     assert values(project) == ["19.99", "5"]
+    assert project.sql(
+        "select relforcerowsecurity, pg_typeof(id) from pg_class, app.m where relname = 'm' limit 1"
+    ) == ["t|bigint"]

@@ -62,6 +62,8 @@ TESTS = [
     "{x} not in (3, 6)",
     "{x} = '0.2'::text::numeric(5, 1)",
     "{x} between 0.2 and 30",
+    "{x} not in (select price from store)",
+    "{x} in (values (0.1), (6))",
     "m.s = 'k2'",
     "m.s in ('k1', 'k3')",
     "m.s = w.label",
@@ -192,6 +194,9 @@ def test_a_view_follows_a_new_type_where_its_meaning_is_sure(project, before, af
     [
         ("1", "10.75", "select coalesce(x, stock) from app.t, store"),
         ("1.5", "7", "select x / 2 from app.t"),
+        ("20", "19.99", "select y from app.t, store, lateral (values (coalesce(x, stock)), (0)) v (y)"),
+        ("1", "0.1::real", "select x in (select price from store) as y from app.t"),
+        ("1", "2.5::float8", "select x + 1 as a, hits::numeric / x as b, hits::text as c from app.t, web"),
         ("1", "2.5", "select round(x) from app.t"),
         ("1", "2.5::float8", "select hits::numeric / x from app.t, web"),
         ("0.1::real", "0.1::float8", "select x from app.t where x in (0.1, 0.2)"),
@@ -249,6 +254,9 @@ def test_the_work_grows_in_line_with_the_views_and_the_columns(project, config):
         build(project, f"{{{{ config({config}) }}}} select {columns.format('int')}")
         project.sql(
             ";".join(f"create view v{n} as select c{n}, c{n} * 1.5 as y from app.t" for n in range(size))
+        )
+        project.sql(
+            f"create view wide as select {', '.join(f'c{n}::numeric / 100 as c{n}' for n in range(size))} from app.t"
         )
         project.write({"models/t.sql": f"{{{{ config({config}) }}}} select {columns.format('bigint')}"})
         runner, warehouse = faults.runner_for(project)

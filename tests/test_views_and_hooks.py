@@ -16,7 +16,7 @@ select relacl, reloptions, relrowsecurity, relforcerowsecurity, relreplident, ob
   array(select (attname, attnotnull, attidentity, attgenerated, attacl, attstattarget, col_description(c.oid, attnum),
       pg_get_serial_sequence('app.t', attname),
       (select pg_get_expr(adbin, adrelid) from pg_attrdef where (adrelid, adnum) = (attrelid, attnum)))
-    from pg_attribute where attrelid = c.oid and attnum > 0 order by attnum),
+    from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
   array(select (conname, pg_get_constraintdef(oid)) from pg_constraint where c.oid in (conrelid, confrelid) order by 1),
   array(select indexdef from pg_indexes where tablename = 't' order by 1),
   array(select pg_get_triggerdef(oid) || tgenabled::text from pg_trigger where tgrelid = c.oid and not tgisinternal),
@@ -156,3 +156,40 @@ def test_a_table_that_stays_for_a_view_becomes_what_a_new_one_would_be(project, 
     function = "create function app.rows_of() returns setof {{ this }} language sql as 'table {{ this }}'"
     assert "rows_of()" in build(project, "select 4 as x, 4 as y", [*hooks[:2], function], fails=True)
     assert project.sql("select x from report") == ["3"]
+
+
+def test_a_post_hook_reads_the_old_rows_through_a_view(project):
+    build(project, "select 1 as x")
+    project.sql("create view report as table app.t")
+    build(project, "select 2 as x", ["insert into {{ this }} table report"])
+    assert project.sql("table app.t order by 1") == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "alter table {{ this }} add constraint positive check (x < 0) not valid",
+        "create rule silent as on delete to {{ this }} do instead nothing; alter table {{ this }} disable rule silent",
+        "alter table {{ this }} add primary key (x), add foreign key (y) references {{ this }}",
+        "alter table parent attach partition {{ this }} default",
+        "update {{ this }} set y = 7",
+        "truncate {{ this }}; insert into {{ this }} values (8, 8)",
+        "alter table {{ this }} drop y; alter table {{ this }} add y int default 9",
+    ],
+)
+def test_a_table_that_others_may_read_ends_as_its_hooks_leave_a_new_one(project, analyst, hook):
+    config = f"materialized='table', grants={{'select': ['{analyst}']}}"
+    rest = "select t.*, array(select ev_enabled from pg_rewrite where ev_class = t.tableoid) from app.t t"
+    project.sql("create table parent (x int, y int) partition by list (x)")
+    outcomes = []
+    for _ in range(2):
+        build(project, "select 1 as x, 1 as y", [hook], config)
+        outcomes.append(project.sql(FACTS) + project.sql(rest))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_an_index_that_was_removed_does_not_refuse_the_new_rows(project):
+    build(project, "select 'a'::text as x", config="materialized='table', indexes=[{'columns': ['x']}]")
+    project.sql("create view report as table app.t")
+    build(project, "select string_agg(md5(n::text), '') as x from generate_series(1, 200) n")
+    assert project.sql("select length(x) from report") == ["6400"]

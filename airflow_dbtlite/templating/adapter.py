@@ -245,7 +245,10 @@ class Adapter(DdlMethods, SnapshotMethods):
     ) -> None:
         self._own_relation.clear()
         if session := self._session_for_ddl():
-            policy = ViewPolicy(self._is_ours, drop, granted)
+            node = self._host.node
+            hooks = node.config.get("post-hook") or () if node else ()
+            hooked = bool(node and node.is_microbatch) or any(hook.get("transaction", True) for hook in hooks)
+            policy = ViewPolicy(self._is_ours, drop, granted, hooked)
             session.replace(relation, lambda: self.drop_relation(relation), create, policy, built)
 
     def empty_relation(self, relation: Relation) -> None:

@@ -37,6 +37,7 @@ class ViewPolicy(Struct, frozen=True):
     is_ours: Callable[[str, str], bool]  # by schema and name
     drops_foreign: bool
     grants_are_configured: bool  # then the config alone says who reads the relation
+    has_post_hooks: bool = False  # or later batches, which may read the views before they move
 
 
 class Warehouse(ABC):

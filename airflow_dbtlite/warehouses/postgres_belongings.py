@@ -23,12 +23,13 @@ _KINDS = (
         "identity",
         "column setting",
     ),
-    *("check", "index", "foreign key", "cluster", "replica identity", "statistics", "trigger", "rule"),
+    *("check", "unvalidated check", "index", "foreign key"),
+    *("cluster", "replica identity", "statistics", "trigger", "rule"),
     *("policy", "row security", "forced row security", "view security", "security label", "publication"),
     *("comment", "analysis"),
 )
 # These act on the statements that change rows.
-GUARDS = frozenset({"foreign key", "trigger", "rule", "forced row security"})
+GUARDS = frozenset({"unvalidated check", "foreign key", "trigger", "rule", "forced row security"})
 # These limit who reads what, or feed another database. They outlive a rebuild.
 PROTECTIONS = frozenset(_KINDS[_KINDS.index("policy") : _KINDS.index("comment")])
 
@@ -65,10 +66,10 @@ lateral (
       where oid = c.reltoastrelid)) setting, split_part(setting, '=', 1) option
   union all select 'view security', 'owner', format('%s owner to %s', alter_t, c.relowner::regrole), null,
     null
-    where c.relkind = 'v' and pg_get_userbyid(c.relowner) <> current_user and exists (
+    where c.relkind = 'v' and pg_get_userbyid(c.relowner) <> current_user and (c.relnatts = 0 or exists (
       select from pg_rewrite r join pg_depend on (classid, objid) = (r.tableoid, r.oid)
       join pg_class x on (x.tableoid, x.oid) = (refclassid, refobjid)
-        where ev_class = c.oid and x.relrowsecurity)
+        where ev_class = c.oid and x.relrowsecurity))
   union all select 'not null', attname, alter_it || 'set not null', alter_it || 'drop not null', null
     from columns where attnotnull
   union all select 'default', attname, alter_it || 'set default ' || pg_get_expr(adbin, adrelid),
@@ -96,7 +97,8 @@ lateral (
         from json_build_object('p', 'plain', 'e', 'external', 'm', 'main', 'x', 'extended') names
         where attstorage <> typstorage
     ) settings (make, remove)
-  union all select 'check', conname, format('%s add constraint %I %s', alter_t, conname,
+  union all select case when convalidated then 'check' else 'unvalidated check' end, conname,
+    format('%s add constraint %I %s', alter_t, conname,
     pg_get_constraintdef(oid)),
     format('%s drop constraint if exists %I', alter_t, conname), null
     from pg_constraint where conrelid = c.oid and contype = 'c'
@@ -121,17 +123,16 @@ lateral (
   union all select 'statistics', stxname, pg_get_statisticsobjdef(oid),
     format('drop statistics %s.%I', stxnamespace::regnamespace, stxname), null
     from pg_statistic_ext where stxrelid = c.oid and pg_has_role(stxowner, 'usage')
-  union all select 'trigger', tgname, concat(pg_get_triggerdef(oid),
-      format('; comment on trigger %I on %s is %L', tgname, t, obj_description(oid, 'pg_trigger')),
-      '; ' || alter_t || case tgenabled when 'D' then 'disable' when 'R' then 'enable replica'
-        when 'A' then 'enable always' end || format(' trigger %I', tgname)),
-    format('drop trigger if exists %I on %s', tgname, t), null
-    from pg_trigger where tgrelid = c.oid and not tgisinternal
-  union all select 'rule', rulename,
-    format('%s comment on rule %I on %s is %L', pg_get_ruledef(oid), rulename, t, obj_description(oid,
-      'pg_rewrite')),
-    format('drop rule if exists %I on %s', rulename, t), null
-    from pg_rewrite where ev_class = c.oid and rulename <> '_RETURN'
+  union all select kind, name, concat(definition,
+      format('; comment on %s %I on %s is %L', kind, name, t, comment),
+      '; ' || alter_t || case enabled when 'D' then 'disable' when 'R' then 'enable replica'
+        when 'A' then 'enable always' end || format(' %s %I', kind, name)),
+    format('drop %s if exists %I on %s', kind, name, t), null
+    from (select 'trigger', tgname, pg_get_triggerdef(oid), obj_description(oid, 'pg_trigger'), tgenabled
+        from pg_trigger where tgrelid = c.oid and not tgisinternal
+      union all select 'rule', rulename, pg_get_ruledef(oid), obj_description(oid, 'pg_rewrite'), ev_enabled
+        from pg_rewrite where ev_class = c.oid and rulename <> '_RETURN'
+    ) actions (kind, name, definition, comment, enabled)
   union all select 'policy', polname, format(
       'create policy %1$I on %2$s as %3$s for %4$s to %5$s %6$s %7$s; comment on policy %1$I on %2$s is %8$L',
       polname, t, case when polpermissive then 'permissive' else 'restrictive' end,

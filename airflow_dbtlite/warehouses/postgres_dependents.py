@@ -56,7 +56,7 @@ select c.oid::bigint, relkind::text, relowner::regrole::text, pg_has_role(relown
     or exists (select from pg_seclabel where (objoid, classoid) = (c.oid, c.tableoid))
     or relkind = 'v' and (reloptions is not null or pg_get_userbyid(relowner) <> current_user),
   relkind = 'r' and not (relhastriggers or relhasrules or relhassubclass or relforcerowsecurity),
-  case when relkind <> 'r' then false
+  case when relkind <> 'r' or exists (select from pg_inherits where inhrelid = c.oid) then false
     when exists (select from aclexplode(relacl) where privilege_type = 'SELECT' and grantee <> relowner)
       and pg_table_size(c.oid) < {small} then true
     else exists (select from pg_locks where (relation, mode) = (c.oid, 'AccessShareLock')

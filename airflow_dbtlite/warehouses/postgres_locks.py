@@ -6,6 +6,7 @@ import logging
 import random
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.warehouses.postgres_dependents import Existing, Query, attempt, find_existing, oid_list
@@ -70,7 +71,8 @@ end
 # The state of another role's session is hidden, but not whether it has a snapshot.
 _HOLDERS = """
 select pg_stat_clear_snapshot();
-select virtualtransaction, coalesce(state like 'idle%', backend_xmin is null),
+select virtualtransaction, coalesce(state like 'idle%', backend_xmin is null)
+    or pg_backend_pid() = any (pg_blocking_pids(pid)),
   coalesce('session ' || pid, 'a prepared transaction')
     || coalesce(' (' || nullif(concat_ws(', ', usename, nullif(application_name, ''), state), '') || ')', '')
 from pg_locks left join pg_stat_activity using (pid)
@@ -80,12 +82,24 @@ where relation = any ({oids}) and database = (select oid from pg_database where 
 
 
 def lock_relation(
-    query: Query, sql_name: str, found: Existing | None, *, alone: bool = False
+    query: Query,
+    sql_name: str,
+    found: Existing | None,
+    *,
+    alone: bool = False,
+    give_way: Callable[[], object] | None = None,
 ) -> Existing | None:
-    """Lock a relation and, unless `alone`, what a change to it would lock. Returns it as it is by then."""
+    """Lock a relation and, unless `alone`, what a change to it would lock. Returns it as it is by then.
+
+    `give_way` undoes the transaction's earlier writes to it. That is called if an open
+    transaction is in the way, whose next statement might wait for those writes and so deadlock.
+    """
     wait = _Wait(query, sql_name)
     while found:
         locks = _locks(sql_name, found, alone=alone)
+        if give_way and any(is_idle for _, is_idle, _ in query(_HOLDERS.format(oids=oid_list(locks)))):
+            give_way()
+            give_way = None
         statements = ", ".join(map(quote_text, locks.values()))
         program = _LOCK_ALL.format(locks=statements, oids=oid_list(locks), patience=wait.patience)
         ((outcome,),) = query(f"savepoint dbtlite_locks; do {quote_text(program)}; show dbtlite.locked")
@@ -104,7 +118,8 @@ def lock_out_writers(query: Query, sql_name: str) -> bool:
     """Try briefly for a lock that lets readers in."""
     ((usual,),) = query("show lock_timeout")
     lock = (
-        f"set local lock_timeout = '{_BRIEF_SECONDS}s'; lock table only {sql_name} in exclusive mode;"
+        f"set local lock_timeout = '{_BRIEF_SECONDS}s';"
+        f" lock table only {sql_name} in share row exclusive mode;"
         f" set local lock_timeout = {quote_text(usual)}"
     )
     return attempt(query, lambda: query(lock), ("55P03", "40P01")) is None

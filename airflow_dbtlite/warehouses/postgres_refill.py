@@ -16,7 +16,7 @@ from airflow_dbtlite.warehouses.postgres_belongings import (
     remove_all,
     revoke_all,
 )
-from airflow_dbtlite.warehouses.postgres_dependents import Query, attempt, find_existing, run_all
+from airflow_dbtlite.warehouses.postgres_dependents import UNFIT, Query, attempt, find_existing, run_all
 from airflow_dbtlite.warehouses.postgres_locks import lock_out_writers
 from airflow_dbtlite.warehouses.postgres_rows import copy_rows, delete_rows
 from airflow_dbtlite.warehouses.sql import quote_name, quote_text
@@ -74,19 +74,21 @@ def copy_ahead(query: Query, sql_name: str, successor: str) -> Sequence[Any]:
     Returns the successor's fingerprint, or nothing if the rows must wait.
     """
     old, new = (read_shape(query, f"{quote_text(name)}::regclass") for name in (sql_name, successor))
-    if old != new or old.kind != "r" or not lock_out_writers(query, sql_name):
-        return ()
-    table = find_existing(query, sql_name)
-    # A subscriber must not get rows that a post-hook removes.
-    if table is None or not table.is_plain or table.is_published:
-        return ()
+
+    def are_plain() -> bool:
+        tables = [find_existing(query, name) for name in (sql_name, successor)]
+        # A subscriber must not get rows that a post-hook removes.
+        return all(table and table.is_plain and not table.is_published for table in tables)
 
     def replace_rows() -> None:
         query(f"delete from {sql_name}")
         copy_rows(query, successor, sql_name)
 
-    # The old constraints may refuse the rows, or a publication of all tables the delete.
-    return () if attempt(query, replace_rows, ("22", "23", "42", "55000")) else fingerprint(query, successor)
+    if old != new or not (are_plain() and lock_out_writers(query, sql_name) and are_plain()):
+        return ()
+    # The old constraints and indexes may refuse the rows, or a publication of all tables the delete.
+    refused = attempt(query, replace_rows, (*UNFIT, "54", "55000", "P0"))
+    return () if refused else fingerprint(query, successor)
 
 
 class Refill(Struct, frozen=True):

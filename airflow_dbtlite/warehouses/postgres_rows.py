@@ -86,23 +86,26 @@ def reload_rows(query: Query, relay: Relay, sql_name: str) -> None:
     """Truncate the table and load its rows again, frozen. Only `copy` from a client can freeze them."""
     name = quote_text(sql_name)
     ((columns,),) = query(_STORED_COLUMNS.format(name=name))
+    ((copy,),) = query(
+        "select format('%s.dbtlite_rows_%s', relnamespace::regnamespace, oid)"
+        f" from pg_class where oid = {name}::regclass"
+    )
     leaves = query(f"select relid::text from pg_partition_tree({name}) where isleaf") or [(sql_name,)]
     # A table with deferred checks can be neither altered nor truncated.
     query("set constraints all immediate; set local extra_float_digits = 3")
     with _without(query, sql_name, GUARDS):
         for (leaf,) in leaves if columns else ():
             ((pages,),) = query(
-                f"create temporary table dbtlite_rows as select {columns} from only {leaf};"
-                f" truncate only {leaf};"
-                " select pg_relation_size('pg_temp.dbtlite_rows') / current_setting('block_size')::int"
+                f"create unlogged table {copy} as select {columns} from only {leaf}; truncate only {leaf};"
+                f" select pg_relation_size({quote_text(copy)}) / current_setting('block_size')::int"
             )
             for first in range(0, pages, _PAGES_AT_ONCE):
                 part = f"ctid >= '({first},0)' and ctid < '({first + _PAGES_AT_ONCE},0)'"
                 relay(
-                    f"copy (select * from pg_temp.dbtlite_rows where {part}) to stdout",
+                    f"copy (select * from {copy} where {part}) to stdout",
                     f"copy {leaf} ({columns}) from stdin (freeze)",
                 )
-            query("drop table pg_temp.dbtlite_rows")
+            query(f"drop table {copy}")
 
 
 @contextmanager

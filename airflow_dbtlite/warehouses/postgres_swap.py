@@ -66,8 +66,7 @@ class Swap(Struct, frozen=True):
         """
         query, name = self.query, self._sql_name
         seen = find_existing(query, name)
-        copied = copy_ahead(query, name, built) if seen and built and self._should_stay(seen) else ()
-        old = lock_relation(query, name, seen)
+        old, copied = self._lock(seen, built)
         if seen is None or old is None:
             create()
             return None
@@ -77,7 +76,7 @@ class Swap(Struct, frozen=True):
         stays = self._should_stay(seen) or self._should_stay(old)
         if stays or found.views:
             had_identity = old.is_published and bool(query(_HAS_IDENTITY.format(old.oid)))
-            aside, neighbours = _unused_name(), ",".join(oid for oid, *_ in old.neighbours)
+            aside, neighbours = _unused_name(), ",".join([str(old.oid), *(oid for oid, *_ in old.neighbours)])
             run_all(query, (sql for (sql,) in query(_FREE_NAMES.format(oid=old.oid, neighbours=neighbours))))
             query(self._rename(self.name, aside))
             settle = partial(self._settle, old, aside, copied, stays=stays)
@@ -111,6 +110,27 @@ class Swap(Struct, frozen=True):
     def _sql_name(self) -> str:
         return f"{self.schema}.{self.name}"
 
+    def _lock(self, seen: Existing | None, built: str | None) -> tuple[Existing | None, list[Any]]:
+        """Lock the old relation. Returns it, and the fingerprint of the rows that it has taken beforehand."""
+        query, name = self.query, self._sql_name
+        # Through a view, a post-hook must find the old rows.
+        if not (seen and built and self._should_stay(seen)) or (
+            seen.dependents.views and self.policy.has_post_hooks
+        ):
+            return lock_relation(query, name, seen), []
+        query("savepoint dbtlite_copy")
+        copied = list(copy_ahead(query, name, built))
+
+        def undo() -> None:
+            query("rollback to savepoint dbtlite_copy")
+            copied.clear()
+
+        if not copied:
+            undo()
+        old = lock_relation(query, name, seen, give_way=undo if copied else None)
+        query("release savepoint dbtlite_copy")
+        return old, copied
+
     def _oid(self) -> int:
         """Return the oid of what has the name, or 0: a hook may have dropped the new relation."""
         found = find_existing(self.query, self._sql_name)
@@ -140,7 +160,7 @@ class Swap(Struct, frozen=True):
         found = Dependents(found.views, tuple(dict.fromkeys(old.dependents.others + found.others)))
         if new and any(view.oid == new.oid for view in found.views):
             raise CompileError(f"The view {name} would read itself. Make it a table, or stop using `this`.")
-        refill = self._plan_refill(old.oid, new, found, copied) if new and stays else None
+        refill = self._plan_refill(old, new, found, copied) if new and stays else None
         hooked = None
         if refill and new and (new.dependents.views or new.dependents.others):
             policies = tuple(other for other in new.dependents.others if other.is_policy)
@@ -161,11 +181,14 @@ class Swap(Struct, frozen=True):
         return [hooked, keeper] if hooked else [keeper]
 
     def _plan_refill(
-        self, old: int, new: Existing, found: Dependents, copied: Sequence[Any]
+        self, old: Existing, new: Existing, found: Dependents, copied: Sequence[Any]
     ) -> Refill | None:
-        query, name, is_tied = self.query, self._sql_name, bool(found.tied_to(old))
-        before, after = read_shape(query, old), read_shape(query, new.oid)
+        query, name, is_tied = self.query, self._sql_name, bool(found.tied_to(old.oid))
+        before, after = read_shape(query, old.oid), read_shape(query, new.oid)
         if not before.can_become(after) or (before.storage != after.storage and not is_tied):
+            return None
+        # Dropping a successor locks the tables that its foreign keys refer to, which a sibling may hold.
+        if new.neighbours and not (is_tied or old.is_published):
             return None
         for other in new.dependents.others:
             if not (other.is_constraint or other.is_policy):
@@ -178,7 +201,7 @@ class Swap(Struct, frozen=True):
                 )
         has_rows = bool(copied) and before.columns == after.columns and copied == fingerprint(query, name)
         added = after.columns[len(before.columns) :]
-        return Refill(old, after, added, read_belongings(query, [new.oid])[new.oid], has_rows)
+        return Refill(old.oid, after, added, read_belongings(query, [new.oid])[new.oid], has_rows)
 
     def _protections(self, oid: int) -> list[Belonging]:
         return [part for part in read_belongings(self.query, [oid])[oid] if part.kind in PROTECTIONS]

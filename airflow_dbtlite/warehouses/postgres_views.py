@@ -14,7 +14,13 @@ from msgspec import Struct
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.warehouses.base import ViewPolicy
 from airflow_dbtlite.warehouses.postgres_access import Access
-from airflow_dbtlite.warehouses.postgres_belongings import make_all, read_belongings, remove_all, revoke_all
+from airflow_dbtlite.warehouses.postgres_belongings import (
+    PROTECTIONS,
+    make_all,
+    read_belongings,
+    remove_all,
+    revoke_all,
+)
 from airflow_dbtlite.warehouses.postgres_dependents import (
     UNFIT,
     Dependents,
@@ -40,6 +46,9 @@ _FIX = "Change or drop that view"
 _OPT_OUT = "or set on_broken_view='drop' in this node's config"
 _ATTACHMENTS = ("default", "trigger", "rule")  # a view that stays can lose these with what they mention
 _OPTIONS = ("option", "row security", "view security")  # a view's definition has these
+_DEFAULT_PRIVILEGES = (
+    "select from pg_default_acl where defaclobjtype = 'r' and pg_get_userbyid(defaclrole) = current_user"
+)
 
 # The first fields of `Text`, for the row `source` of pg_rewrite or pg_policy and its parse `tree`.
 _TEXT = """
@@ -138,6 +147,7 @@ class Keeper:
             self._study(text)
         self._detached: set[int] = set()
         self._remade: set[int] = set()
+        self._placeholders: list[View] = []
         self._warnings: list[str] = []
 
     def detach(self) -> None:
@@ -177,6 +187,8 @@ class Keeper:
             self._after = read_columns(self._query, self._name)
             with access.lent():
                 self._finish_views()
+            for view in self._placeholders:
+                self._leave_placeholder(view)
             self._restore_policies()
         for other in self._lost_others():
             self._report(other)
@@ -214,7 +226,12 @@ class Keeper:
         return {oid for (oid,) in self._query(absent)} if names else set()
 
     def _study(self, text: Text) -> None:
-        self._in_scope(text, lambda: self._readings.update({text.sql: other_readings(self._query, text.sql)}))
+        self._in_scope(
+            text,
+            lambda: self._readings.update(
+                {text.sql: other_readings(self._query, text.sql, self._before.schema)}
+            ),
+        )
 
     def _in_scope(self, text: Text, action: Callable[[], object]) -> None:
         if not text.hidden_schemas:
@@ -233,7 +250,8 @@ class Keeper:
         def run() -> None:
             if text.sql in self._readings and may_change_meaning(text.sql, self._before, self._after):
                 readings = self._readings[text.sql]
-                require_one_meaning(self._query, fit(text.sql), readings and [*map(fit, readings)])
+                fitted = readings and [*map(fit, readings)]
+                require_one_meaning(self._query, fit(text.sql), fitted, self._before.schema)
             self._query(fit(statement))
 
         self._in_scope(text, run)
@@ -274,7 +292,26 @@ class Keeper:
 
     def _give_up(self, view: View, reason: str, fix: str) -> None:
         problem = f"The {view} cannot be kept on the new {self._name}: {reason}."
-        self._do_without(problem, fix, is_ours=self._policy.is_ours(view.schema, view.name))
+        is_ours = self._policy.is_ours(view.schema, view.name)
+        if is_ours and view.alterable and self._is_protected(view):
+            self._placeholders.append(view)
+            self._warnings.append(f"{problem} It cannot be read until its own node runs again.")
+        else:
+            self._do_without(problem, fix, is_ours=is_ours)
+
+    def _is_protected(self, view: View) -> bool:
+        """Tell whether a new view of this name might be open to more readers."""
+        held = {part.kind for part in self._belongings[view.oid]}
+        return bool(held & PROTECTIONS or self._query(_DEFAULT_PRIVILEGES))
+
+    def _leave_placeholder(self, view: View) -> None:
+        """Keep the view's owner, options and grants for its node's next build."""
+        fails = "current_setting('dbtlite.this_view_awaits_its_next_build')::boolean"
+        self._query(f"create view {view.sql_name} as select where {fails}")
+        revoke_all(self._query, view.sql_name)
+        for part in self._belongings[view.oid]:
+            if part.kind in ("owner", "grant", *_OPTIONS):
+                attempt(self._query, partial(self._query, part.make), UNFIT)  # its columns are gone
 
     def _do_without(self, problem: str, fix: str, *, is_ours: bool) -> None:
         if is_ours:

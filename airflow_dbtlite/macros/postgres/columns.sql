@@ -33,11 +33,18 @@
   ))) }}
 {% endmacro %}
 
-{# Row security could hide the rows that matter. With it off, such a query fails instead. #}
-{% macro postgres___probe_rows(sql) %}
-  {% set usual = _catalog_rows('show row_security')[0][0] %}
-  {% set rows = adapter.try_query('set local row_security = off; ' ~ sql) %}
-  {% do _catalog_rows('set local row_security = ' ~ usual) %}
+{# Forced row security would hide rows from the table's owner. #}
+{% macro postgres___probe_rows(relation, sql) %}
+  {% set is_forced = _catalog_rows('select from pg_catalog.pg_class where relforcerowsecurity and oid = ' ~ _table_oid(relation)) %}
+  {% set alter = 'alter table ' ~ relation.render() %}
+  {% if is_forced %}
+    {% do adapter.lock_relation(relation, with_views=true) %}
+    {% call statement() %}{{ alter }} no force row level security{% endcall %}
+  {% endif %}
+  {% set rows = adapter.try_query(sql) %}
+  {% if is_forced %}
+    {% call statement() %}{{ alter }} force row level security{% endcall %}
+  {% endif %}
   {{ return(rows) }}
 {% endmacro %}
 

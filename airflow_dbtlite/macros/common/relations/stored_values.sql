@@ -35,7 +35,7 @@
     {% set sides = [value, returned] if columns[name].is_number() else [default___probing_cast(value, 'text'), default___probing_cast(returned, 'text')] %}
     {% do tests.append('max(case when ' ~ sides | join(' is distinct from ') ~ ' then 1 else 0 end)') %}
   {% endfor %}
-  {% set rows = adapter.dispatch('_probe_rows', 'dbt')('select ' ~ tests | join(', ') ~ ' from ' ~ relation.render()) if names else [[]] %}
+  {% set rows = adapter.dispatch('_probe_rows', 'dbt')(relation, 'select ' ~ tests | join(', ') ~ ' from ' ~ relation.render()) if names else [[]] %}
   {% if rows is not none %}
     {{ return(zip(names, rows[0]) | selectattr(1) | map('first') | list) }}
   {% endif %}
@@ -46,7 +46,7 @@
   {{ return(lossy if names | length > 1 else names) }}
 {% endmacro %}
 
-{% macro default___probe_rows(sql) %}
+{% macro default___probe_rows(relation, sql) %}
   {{ return(adapter.try_query(sql)) }}
 {% endmacro %}
 

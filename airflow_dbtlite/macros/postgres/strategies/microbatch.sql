@@ -35,7 +35,10 @@
     {% endif %}
   {% endif %}
   {% set new_rows = _stage_new_rows(target_relation, sql) %}
-  {% do held.update(table=new_rows, columns=_stored_columns(new_rows)) %}
+  {# A query that also writes cannot stand inside another. #}
+  {% if 'table' in held or adapter.try_query(get_empty_subquery_sql(sql)) is not none %}
+    {% do held.update(table=new_rows, columns=_stored_columns(new_rows)) %}
+  {% endif %}
   {{ return(new_rows) }}
 {% endmacro %}
 
