@@ -21,24 +21,24 @@ __all__ = [
     "upstream_assets",
 ]
 _MODULES = {
-    "DbtLiteDag": "dag",
-    "DbtLiteOperator": "operators",
-    "DbtLiteTaskGroup": "dag",
-    "FreshnessGate": "options",
-    "SourceFreshnessSensor": "sensor",
-    "Target": "target",
-    "job_dags": "scheduling",
-    "project_dags": "many",
-    "upstream_assets": "scheduling",
+    "DbtLiteDag": "provider.dags.dag",
+    "DbtLiteOperator": "provider.operators.node",
+    "DbtLiteTaskGroup": "provider.dags.dag",
+    "FreshnessGate": "planning.options",
+    "SourceFreshnessSensor": "provider.operators.sensor",
+    "Target": "provider.target",
+    "job_dags": "provider.dags.job_dags",
+    "project_dags": "provider.dags.project_dags",
+    "upstream_assets": "provider.dags.job_dags",
 }
 
 if TYPE_CHECKING:
-    from airflow_dbtlite.provider.dag import DbtLiteDag, DbtLiteTaskGroup
-    from airflow_dbtlite.provider.many import project_dags
-    from airflow_dbtlite.provider.operators import DbtLiteOperator
-    from airflow_dbtlite.provider.options import FreshnessGate
-    from airflow_dbtlite.provider.scheduling import job_dags, upstream_assets
-    from airflow_dbtlite.provider.sensor import SourceFreshnessSensor
+    from airflow_dbtlite.planning.options import FreshnessGate
+    from airflow_dbtlite.provider.dags.dag import DbtLiteDag, DbtLiteTaskGroup
+    from airflow_dbtlite.provider.dags.job_dags import job_dags, upstream_assets
+    from airflow_dbtlite.provider.dags.project_dags import project_dags
+    from airflow_dbtlite.provider.operators.node import DbtLiteOperator
+    from airflow_dbtlite.provider.operators.sensor import SourceFreshnessSensor
     from airflow_dbtlite.provider.target import Target
 else:
     # Airflow takes a second to import, and the command line does without it.
@@ -46,4 +46,4 @@ else:
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         with collector_paused():
-            return getattr(importlib.import_module(f"{__name__}.provider.{_MODULES[name]}"), name)
+            return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

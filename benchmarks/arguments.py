@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import get_args
 
-from airflow_dbtlite.provider.options import TestMode
+from airflow_dbtlite.planning.options import TestMode
 from benchmarks.catalog import CASES
 from benchmarks.options import QUICK, Options, Sizes
 from benchmarks.projects import MIN_MODELS

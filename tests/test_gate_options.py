@@ -65,7 +65,7 @@ def test_warnings_reach_a_notifier_even_after_a_callback_that_fails(airflow, sho
     airflow.write(
         shop,
         f"""
-        from airflow_dbtlite.provider.sdk import BaseNotifier
+        from airflow_dbtlite.provider.compat.sdk import BaseNotifier
 
         class Note(BaseNotifier):
             template_fields = ("text",)

@@ -50,7 +50,7 @@ AROUND = """
 from datetime import datetime
 from functools import partial
 from airflow_dbtlite import DbtLiteDag as Dag
-from airflow_dbtlite.provider.sdk import BaseNotifier, BaseOperator
+from airflow_dbtlite.provider.compat.sdk import BaseNotifier, BaseOperator
 
 target, refresh = PROJECT["target"], print
 load, export, notify = (BaseOperator(task_id=name) for name in ("load", "export", "notify"))

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from airflow_dbtlite.execution.batches import as_utc, plan_batches
+from airflow_dbtlite.execution.nodes.batches import as_utc, plan_batches
 from airflow_dbtlite.templating.invocation import Invocation
 from tests.support.airflow import AIRFLOW_2
 

@@ -129,7 +129,7 @@ def test_a_run_that_could_not_start_is_reported_as_failed(airflow, duckdb_projec
     airflow.write(
         duckdb_project,
         f"""
-        from airflow_dbtlite.provider.sdk import ObjectStoragePath
+        from airflow_dbtlite.provider.compat.sdk import ObjectStoragePath
         dag = DbtLiteDag(DAG_ID, artifacts_path=ObjectStoragePath("file://{tmp_path}/out"), **PROJECT)
         """,
     )

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.ctes import with_ctes
-from airflow_dbtlite.manifest.selection_syntax import Criterion, parse_arguments, parse_selector
-from airflow_dbtlite.templating import sandbox
-from airflow_dbtlite.templating.blocks import find_blocks
-from airflow_dbtlite.templating.definitions import KINDS, compiled, declared
-from airflow_dbtlite.warehouses import snowflake_sql, sql
+from airflow_dbtlite.manifest.selection.syntax import Criterion, parse_arguments, parse_selector
+from airflow_dbtlite.templating.jinja import sandbox
+from airflow_dbtlite.templating.jinja.blocks import find_blocks
+from airflow_dbtlite.templating.jinja.definitions import KINDS, compiled, declared
+from airflow_dbtlite.warehouses import sql
+from airflow_dbtlite.warehouses.snowflake import statements
 
 seeded = settings(
     max_examples=int(os.environ.get("DBTLITE_TEST_EXAMPLES", 200)),
@@ -55,7 +56,7 @@ def test_a_criterion_reads_back_as_it_was_written(method, value, up, down):
 def test_any_selection_chooses_nodes_or_is_refused(duckdb_project):
     from airflow_dbtlite.compiler.load import load_manifest
     from airflow_dbtlite.manifest.graph import Graph
-    from airflow_dbtlite.manifest.selection import Selection, select
+    from airflow_dbtlite.manifest.selection.selector import Selection, select
     from airflow_dbtlite.manifest.target import TargetProfile
 
     duckdb_project.write({"models/a.sql": "select 1", "models/x/b.sql": "{{ ref('a') }}"})
@@ -163,7 +164,7 @@ def line_comment(text):
     statements(
         sql.quote_text,
         line_comment,
-        lambda text: "E" + snowflake_sql.quote_text(text),
+        lambda text: "E" + statements.quote_text(text),
         lambda text: f"$body${text}$body$",
         lambda text: f"/* {comment_of(text)} ; */",
     ),
@@ -177,7 +178,7 @@ def test_postgres_statements_come_apart_where_they_were_joined(written, more):
 @seeded
 @given(
     statements(
-        snowflake_sql.quote_text,
+        statements.quote_text,
         line_comment,
         lambda text: "//" + line_comment(text),
         lambda text: f"$${text.replace('$', '')}$$",
@@ -185,7 +186,7 @@ def test_postgres_statements_come_apart_where_they_were_joined(written, more):
     mix(";", " ; ", ";/* ; */;", most=2),
 )
 def test_snowflake_statements_come_apart_where_they_were_joined(written, more):
-    assert list(snowflake_sql.split_statements(f";{more}".join(written) + more)) == written
+    assert list(statements.split_statements(f";{more}".join(written) + more)) == written
 
 
 @seeded
@@ -210,13 +211,13 @@ def test_snowflake_statements_come_apart_where_they_were_joined(written, more):
 def test_splitting_any_text_gives_its_own_parts_in_order(text):
     for parts in (
         [part for _, part in sql.split_statements(text)],
-        list(snowflake_sql.split_statements(text)),
+        list(statements.split_statements(text)),
     ):
         position = 0
         for part in parts:
             position = text.index(part, position) + len(part)
     for part in parts:
-        snowflake_sql.SessionState().after(snowflake_sql.head(part))
+        statements.SessionState().after(statements.head(part))
 
 
 @seeded

@@ -9,7 +9,7 @@ import pytest
 
 from airflow_dbtlite.errors import CancelledError, CompileError, WarehouseError
 from airflow_dbtlite.warehouses.outcome import RejectedRowError
-from airflow_dbtlite.warehouses.postgres import PostgresRelation, PostgresWarehouse
+from airflow_dbtlite.warehouses.postgres.session import PostgresRelation, PostgresWarehouse
 
 ACTIVE = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = '{}'"
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 import pytest
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.warehouses.duckdb_names import DuckDBColumn
-from airflow_dbtlite.warehouses.postgres import PostgresColumn, PostgresRelation
+from airflow_dbtlite.warehouses.duckdb.relation import DuckDBColumn
+from airflow_dbtlite.warehouses.postgres.session import PostgresColumn, PostgresRelation
 from airflow_dbtlite.warehouses.sql import split_statements
 
 ORDERS = PostgresRelation.create("db", "app", "orders")

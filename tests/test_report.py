@@ -5,8 +5,8 @@ import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from airflow_dbtlite.execution.artifacts.timeline import timeline_of
 from airflow_dbtlite.execution.results import Result, Timing
-from airflow_dbtlite.execution.timeline import timeline_of
 from tests.support import airflow_shop
 from tests.support.airflow_shop import load
 from tests.support.report import Report

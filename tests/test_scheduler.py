@@ -34,7 +34,7 @@ select id, at, '{{ var("day", "") }}' as day from {{ ref('events') }} where '{{ 
 }
 DAGS = """
 from datetime import UTC, datetime
-from airflow_dbtlite.provider.sdk import Asset
+from airflow_dbtlite.provider.compat.sdk import Asset
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 gate = FreshnessGate(deferrable=True, timeout=600, poke_interval=1)

@@ -2,8 +2,8 @@ import tracemalloc
 
 import pytest
 
-from airflow_dbtlite.project.seed_types import cell_texts
-from airflow_dbtlite.project.seeds import BLOCK_ROWS, Seed
+from airflow_dbtlite.project.seeds.file import BLOCK_ROWS, Seed
+from airflow_dbtlite.project.seeds.types import cell_texts
 
 TYPES = "select lower(data_type) from information_schema.columns where lower(table_name) = 's' order by ordinal_position"
 

@@ -5,17 +5,17 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airflow_dbtlite.compiler import data_tests
 from airflow_dbtlite.compiler.load import load_manifest
 from airflow_dbtlite.compiler.macros import read_macros
+from airflow_dbtlite.compiler.resources import data_tests
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.files import parse_yaml
-from airflow_dbtlite.templating import parsing
-from airflow_dbtlite.templating.definitions import compiled
+from airflow_dbtlite.templating.context import parsing
+from airflow_dbtlite.templating.context.running import Run
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.templating.running import Run
-from airflow_dbtlite.warehouses.postgres import PostgresWarehouse
+from airflow_dbtlite.templating.jinja.definitions import compiled
+from airflow_dbtlite.warehouses.postgres.session import PostgresWarehouse
 
 TARGET = TargetProfile(type="postgres", name="dev", database="db", schema="app")
 FRAGMENTS = [

@@ -114,7 +114,7 @@ def test_an_outage_of_the_token_service_is_not_a_refusal(shop, snowflake_emulato
 def test_connect_timeout_is_the_pause_between_logins(shop, monkeypatch, timeout, wanted):
     pauses = []
     monkeypatch.setattr(
-        "airflow_dbtlite.warehouses.snowflake_profile.time", SimpleNamespace(sleep=pauses.append)
+        "airflow_dbtlite.warehouses.snowflake.profile.time", SimpleNamespace(sleep=pauses.append)
     )
     shop.traffic.refusal = "Try later."
     shop.write_profile(retry_all=True, connect_retries=3, connect_timeout=timeout)

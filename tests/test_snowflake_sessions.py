@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from airflow_dbtlite.warehouses.snowflake_sql import split_statements
-from airflow_dbtlite.warehouses.snowflake_tags import query_tag
+from airflow_dbtlite.warehouses.snowflake.query_tags import query_tag
+from airflow_dbtlite.warehouses.snowflake.statements import split_statements
 
 PIECES = [
     *(
@@ -235,7 +235,7 @@ def test_a_row_that_snowflake_refuses_is_named_by_its_line(snowflake_project):
 @pytest.mark.parametrize("expires", [False, True])
 def test_an_idle_session_serves_again_only_if_it_is_still_there(snowflake_project, monkeypatch, expires):
     project = snowflake_project
-    monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.TRUSTED_IDLE_SECONDS", 0)
+    monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.session.TRUSTED_IDLE_SECONDS", 0)
 
     def last_words(sql):
         if expires:

@@ -8,12 +8,12 @@ import pytest
 
 from airflow_dbtlite.compiler.load import load_manifest
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.execution.artifacts import encode
-from airflow_dbtlite.execution.manifest_json import manifest_document
-from airflow_dbtlite.manifest.selection import Selection
+from airflow_dbtlite.execution.artifacts.documents import encode
+from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
+from airflow_dbtlite.manifest.selection.selector import Selection
 from airflow_dbtlite.manifest.target import TargetProfile
-from airflow_dbtlite.provider.options import PlanOptions
-from airflow_dbtlite.provider.plan import load_plan
+from airflow_dbtlite.planning.options import PlanOptions
+from airflow_dbtlite.planning.plan import load_plan
 from airflow_dbtlite.templating.invocation import Invocation
 
 TARGET = TargetProfile(type="postgres", name="dev", database="db", schema="app")

@@ -13,7 +13,7 @@ from airflow_dbtlite.errors import CompileError, located
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.project.profiles import Profile, ProfilesFile, profile_files
-from airflow_dbtlite.templating.values import render_settings
+from airflow_dbtlite.templating.context.values import render_settings
 from airflow_dbtlite.warehouses.base import Warehouse
 from airflow_dbtlite.warehouses.registry import warehouse_class
 

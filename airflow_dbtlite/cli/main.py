@@ -27,7 +27,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name == "demo":
-            from airflow_dbtlite.cli.demo import demo
+            from airflow_dbtlite.cli.commands.demo import demo
 
             return demo
         if cmd_name in ("clone", "debug", "docs", "init", "show"):
@@ -50,7 +50,7 @@ def _command(name: str, help: str, *params: click.Parameter, which: str | None =
     @click.pass_context
     def callback(context: click.Context, /, **given: Any) -> int:
         with collector_paused():
-            from airflow_dbtlite.cli.commands import execute
+            from airflow_dbtlite.cli.commands.base import execute
             from airflow_dbtlite.cli.options import Options
 
         options = Options(
@@ -68,7 +68,7 @@ def _command(name: str, help: str, *params: click.Parameter, which: str | None =
 def _deps(
     context: click.Context, /, upgrade: bool, lock: bool, version_check: bool | None, **given: Any
 ) -> None:
-    from airflow_dbtlite.cli.deps import deps
+    from airflow_dbtlite.cli.commands.deps import deps
     from airflow_dbtlite.cli.options import Options
 
     options = Options(which="deps", invocation_command=context.obj, **_with_global_flags(context, given))
@@ -77,7 +77,7 @@ def _deps(
 
 @click.pass_context
 def _clean(context: click.Context, /, **given: Any) -> None:
-    from airflow_dbtlite.cli.deps import clean
+    from airflow_dbtlite.cli.commands.deps import clean
     from airflow_dbtlite.cli.options import Options
 
     clean(Options(which="clean", invocation_command=context.obj, **_with_global_flags(context, given)))

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.execution.batches import as_utc
-from airflow_dbtlite.manifest.selection import Selection
+from airflow_dbtlite.execution.nodes.batches import as_utc
+from airflow_dbtlite.manifest.selection.selector import Selection
 from airflow_dbtlite.project.files import parse_yaml
 from airflow_dbtlite.templating.invocation import Window
-from airflow_dbtlite.templating.strictness import Strictness
+from airflow_dbtlite.templating.warn_error import Strictness
 
 # What `flags:` in dbt_project.yml may set, and the values that apply if nothing does.
 PROJECT_FLAGS: dict[str, Any] = {

@@ -10,17 +10,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from airflow_dbtlite.compiler.config import DEFAULTS, layer, project_layers
-from airflow_dbtlite.compiler.microbatch import check_microbatch
-from airflow_dbtlite.compiler.snapshots import check_snapshot
-from airflow_dbtlite.compiler.spelling import misspelt_configs
+from airflow_dbtlite.compiler.validation.microbatch import check_microbatch
+from airflow_dbtlite.compiler.validation.snapshots import check_snapshot
+from airflow_dbtlite.compiler.validation.spelling import misspelt_configs
 from airflow_dbtlite.errors import CompileError, located
 from airflow_dbtlite.manifest.documents import node_document
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Problem, Ref
-from airflow_dbtlite.project.entries import Entry
 from airflow_dbtlite.project.packages import Package
-from airflow_dbtlite.templating.context import Engine
+from airflow_dbtlite.project.yaml.entries import Entry
+from airflow_dbtlite.templating.context.base import Engine
+from airflow_dbtlite.templating.context.parsing import ParseContext
 from airflow_dbtlite.templating.lookup import BUILT_IN
-from airflow_dbtlite.templating.parsing import ParseContext
 
 Target = Ref | tuple[str, str]
 Renderer = Callable[[ParseContext, Node], object]

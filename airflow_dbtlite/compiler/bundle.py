@@ -19,7 +19,7 @@ FORMAT = b"dbtlite bundle 1"
 
 
 def pack(manifest: Manifest) -> bytes:
-    from airflow_dbtlite.templating.definitions import compiled
+    from airflow_dbtlite.templating.jinja.definitions import compiled
 
     # A worker that starts cold should compile nothing, not even the built-in macros that it calls.
     stored = manifest.revised(macros=map(compiled, manifest.macros())).serialized()

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from airflow_dbtlite.project.entries import Entry, plain
 from airflow_dbtlite.project.packages import Package
+from airflow_dbtlite.project.yaml.entries import Entry, plain
 
 _SHARED: dict[str, Any] = {"enabled": True, "tags": [], "meta": {}}
 _NAMED = _SHARED | {"alias": None, "schema": None, "database": None, "group": None}

@@ -19,10 +19,10 @@ from airflow_dbtlite.manifest import cache
 from airflow_dbtlite.manifest.store import Manifest, serialize
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.packages import Package, read_package, require_project
-from airflow_dbtlite.project.snapshot import Snapshot
-from airflow_dbtlite.templating.inputs import describe_input, input_digest
+from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
+from airflow_dbtlite.templating.context.values import render_settings
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.templating.values import render_settings
 
 
 class Basics(Struct, frozen=True):
@@ -98,7 +98,7 @@ def _load(
     stored = matching_bundle(project_dir, opened, changed) if reuse else None
     # Imported here, so that a task with a warm cache loads neither the compiler nor networkx.
     if stored is None and edited and siblings:
-        from airflow_dbtlite.compiler.revision import revise
+        from airflow_dbtlite.compiler.partial_parsing import revise
 
         stored = revise(*edited, invocation)
     if stored is None:

@@ -14,12 +14,12 @@ from airflow_dbtlite.compiler.properties import Properties
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.cache import cached, digest
 from airflow_dbtlite.manifest.nodes import Call, Macro
-from airflow_dbtlite.project.entries import plain
 from airflow_dbtlite.project.files import Warn
 from airflow_dbtlite.project.packages import SQL, File, Package
-from airflow_dbtlite.templating import sandbox
-from airflow_dbtlite.templating.blocks import STRING, find_blocks
-from airflow_dbtlite.templating.definitions import KINDS, compiled, declared
+from airflow_dbtlite.project.yaml.entries import plain
+from airflow_dbtlite.templating.jinja import sandbox
+from airflow_dbtlite.templating.jinja.blocks import STRING, find_blocks
+from airflow_dbtlite.templating.jinja.definitions import KINDS, compiled, declared
 from airflow_dbtlite.templating.lookup import BUILT_IN, MacroIndex
 
 BUILT_IN_FOLDER = Path(__file__).parents[1] / "macros"
@@ -46,8 +46,13 @@ def _built_in(folder: str) -> dict[str, Macro]:
     """A project calls few of these, so each is compiled when it is first called."""
 
     def build() -> dict[str, Macro]:
-        paths = sorted((BUILT_IN_FOLDER / folder).rglob("*.sql"))
-        names = [f"macros/{path.relative_to(BUILT_IN_FOLDER).as_posix()}" for path in paths]
+        root = (
+            BUILT_IN_FOLDER
+            if folder == "common"
+            else BUILT_IN_FOLDER.parent / "warehouses" / folder / "macros"
+        )
+        paths = sorted(root.rglob("*.sql"))
+        names = [f"macros/{folder}/{path.relative_to(root).as_posix()}" for path in paths]
         files = [File(name, name, name, path.read_bytes()) for name, path in zip(names, paths, strict=True)]
         return _read(BUILT_IN, files, _with_evident_calls)
 

@@ -15,11 +15,11 @@ from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.cache import cached
 from airflow_dbtlite.manifest.nodes import Node, Settings
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.templating.generic_tests import call_test, find_test_macro, render_arguments
-from airflow_dbtlite.templating.inputs import describe_input, input_digest
+from airflow_dbtlite.templating.context.generic_tests import call_test, find_test_macro, render_arguments
+from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
+from airflow_dbtlite.templating.context.parsing import ParseContext
+from airflow_dbtlite.templating.context.running import Run
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.templating.parsing import ParseContext
-from airflow_dbtlite.templating.running import Run
 from airflow_dbtlite.warehouses.registry import warehouse_class
 
 MAX_CHANGES_SHOWN = 5

@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from airflow_dbtlite.compiler.data_tests import Tested, tests_of
 from airflow_dbtlite.compiler.properties import Item, Properties, constraints_of
+from airflow_dbtlite.compiler.resources.data_tests import Tested, tests_of
 from airflow_dbtlite.errors import did_you_mean
 from airflow_dbtlite.manifest.nodes import Node, Ref, Version
-from airflow_dbtlite.project.entries import Entry, plain
 from airflow_dbtlite.project.files import Warn
 from airflow_dbtlite.project.packages import SQL
+from airflow_dbtlite.project.yaml.entries import Entry, plain
 
 KINDS = {
     "models": "model",

@@ -11,28 +11,28 @@ from typing import Any
 from msgspec.structs import replace
 
 from airflow_dbtlite.collector import collector_paused
-from airflow_dbtlite.compiler.advice import advise
 from airflow_dbtlite.compiler.builder import Builder, Draft
-from airflow_dbtlite.compiler.code_nodes import code_nodes, hook_nodes
-from airflow_dbtlite.compiler.data_tests import generic_tests
-from airflow_dbtlite.compiler.docs import read_docs
-from airflow_dbtlite.compiler.exposures import exposures, groups
 from airflow_dbtlite.compiler.foreign import foreign_models
 from airflow_dbtlite.compiler.linking import Linked, link
 from airflow_dbtlite.compiler.macros import describe_macros, read_macros
 from airflow_dbtlite.compiler.patches import Patches
-from airflow_dbtlite.compiler.primary_keys import with_primary_keys
 from airflow_dbtlite.compiler.properties import Properties
-from airflow_dbtlite.compiler.semantic import semantic_layer
+from airflow_dbtlite.compiler.resources.code_nodes import code_nodes, hook_nodes
+from airflow_dbtlite.compiler.resources.data_tests import generic_tests
+from airflow_dbtlite.compiler.resources.docs import read_docs
+from airflow_dbtlite.compiler.resources.exposures import exposures, groups
+from airflow_dbtlite.compiler.resources.primary_keys import with_primary_keys
+from airflow_dbtlite.compiler.resources.semantic import semantic_layer
+from airflow_dbtlite.compiler.resources.sources import sources
+from airflow_dbtlite.compiler.resources.unit_tests import unit_tests
+from airflow_dbtlite.compiler.session import Sitting
 from airflow_dbtlite.compiler.settings import read_settings
 from airflow_dbtlite.compiler.siblings import Siblings
-from airflow_dbtlite.compiler.sitting import Sitting
-from airflow_dbtlite.compiler.sources import sources
-from airflow_dbtlite.compiler.unit_tests import unit_tests
+from airflow_dbtlite.compiler.validation.lint import advise
 from airflow_dbtlite.manifest.store import Contents, Header
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.deps.presence import check_installed
-from airflow_dbtlite.project.snapshot import Snapshot
+from airflow_dbtlite.project.tracked_files import Snapshot
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.lookup import MacroIndex
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from airflow_dbtlite.compiler.docs import Docs, find_doc
-from airflow_dbtlite.compiler.spelling import misspelt_properties
-from airflow_dbtlite.project.entries import Entry, plain
+from airflow_dbtlite.compiler.resources.docs import Docs, find_doc
+from airflow_dbtlite.compiler.validation.spelling import misspelt_properties
 from airflow_dbtlite.project.files import Warn, parse_yaml
 from airflow_dbtlite.project.packages import HOOK_KEYS, YAML, File, Package
-from airflow_dbtlite.templating.context import Engine
-from airflow_dbtlite.templating.sandbox import has_jinja
-from airflow_dbtlite.templating.values import Surroundings, ValueScope
+from airflow_dbtlite.project.yaml.entries import Entry, plain
+from airflow_dbtlite.templating.context.base import Engine
+from airflow_dbtlite.templating.context.values import Surroundings, ValueScope
+from airflow_dbtlite.templating.jinja.sandbox import has_jinja
 
 SEMANTIC_SECTIONS = ("semantic_models", "metrics", "saved_queries")
 SECTIONS = (

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from airflow_dbtlite.manifest.nodes import Settings
-from airflow_dbtlite.project.entries import Entry, plain
 from airflow_dbtlite.project.packages import Package, Render
-from airflow_dbtlite.templating.functions import toyaml
+from airflow_dbtlite.project.yaml.entries import Entry, plain
+from airflow_dbtlite.templating.context.functions import toyaml
 from airflow_dbtlite.warehouses.base import Warehouse
 
 

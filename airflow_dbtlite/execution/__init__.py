@@ -1,1 +1,1 @@
-"""Running one node, hook or freshness check, and writing artifacts."""
+"""Running nodes: one at a time, as a graph, and into artifacts."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.packages import PROJECT_FILE
-from airflow_dbtlite.templating.running import RunContext
+from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.version import __version__
 
 

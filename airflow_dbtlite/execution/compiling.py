@@ -5,8 +5,8 @@ from __future__ import annotations
 from airflow_dbtlite.errors import CompileError, located
 from airflow_dbtlite.execution.ctes import with_ctes
 from airflow_dbtlite.manifest.nodes import PYTHON_REFUSAL, Node
-from airflow_dbtlite.templating.generic_tests import call_test, find_test_macro, render_arguments
-from airflow_dbtlite.templating.running import RunContext
+from airflow_dbtlite.templating.context.generic_tests import call_test, find_test_macro, render_arguments
+from airflow_dbtlite.templating.context.running import RunContext
 
 
 def compile_node(context: RunContext, node: Node) -> str:

@@ -13,18 +13,18 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError, WarehouseError, located
-from airflow_dbtlite.execution import materializing, microbatch, operations
 from airflow_dbtlite.execution.comments import commenter
 from airflow_dbtlite.execution.compiling import compile_node
-from airflow_dbtlite.execution.freshness import check_freshness
+from airflow_dbtlite.execution.nodes import materializing, microbatch, operations
+from airflow_dbtlite.execution.nodes.freshness import check_freshness
+from airflow_dbtlite.execution.nodes.unit_tests import run_unit_test
 from airflow_dbtlite.execution.results import Result, Timing
-from airflow_dbtlite.execution.unit_tests import run_unit_test
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask
+from airflow_dbtlite.templating.context.running import Run, RunContext
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.templating.running import Run, RunContext
-from airflow_dbtlite.templating.scope import Members
+from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.warehouses.base import Warehouse
 from airflow_dbtlite.warehouses.sql import tokens
 

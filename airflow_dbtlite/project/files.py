@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.project.yaml_values import LimitError, Located, Reader
+from airflow_dbtlite.project.yaml.values import LimitError, Located, Reader
 
 MAX_FILE_BYTES = 16 << 20
 Warn = Callable[[CompileError], None]

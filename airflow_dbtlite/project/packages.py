@@ -13,9 +13,9 @@ from typing import Any
 from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.project.entries import Entry
 from airflow_dbtlite.project.files import Warn, decode, ignore, parse_yaml
-from airflow_dbtlite.project.snapshot import Snapshot
+from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.yaml.entries import Entry
 
 Render = Callable[[str, str, int], Any]
 PROJECT_FILE = "dbt_project.yml"

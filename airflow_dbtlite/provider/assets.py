@@ -6,8 +6,8 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from airflow_dbtlite.provider import sdk
-from airflow_dbtlite.provider.plan import RUN_END, Assets
+from airflow_dbtlite.planning.plan import RUN_END, Assets
+from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.target import Target
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError, WarehouseError, did_you_mean
 from airflow_dbtlite.masking import hide_password
-from airflow_dbtlite.provider import sdk
+from airflow_dbtlite.provider.compat import sdk
 
 if TYPE_CHECKING:
     from airflow_dbtlite.warehouses.base import Warehouse
@@ -53,7 +53,7 @@ def _postgres(conn_id: str, database: str | None, _schema: str | None) -> Access
 def _duckdb(conn_id: str, _database: str | None, _schema: str | None) -> Access:
     from airflow.providers.duckdb.hooks.duckdb import DuckDBHook
 
-    from airflow_dbtlite.warehouses.duckdb_profile import database_of
+    from airflow_dbtlite.warehouses.duckdb.profile import database_of
 
     hook = DuckDBHook(duckdb_conn_id=conn_id)
     if hook.airflow_connection is None:
@@ -77,7 +77,7 @@ def _duckdb(conn_id: str, _database: str | None, _schema: str | None) -> Access:
 def _snowflake(conn_id: str, database: str | None, schema: str | None) -> Access:
     from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook
 
-    from airflow_dbtlite.warehouses.snowflake_profile import session_parameters
+    from airflow_dbtlite.warehouses.snowflake.profile import session_parameters
 
     connection = SnowflakeHook.get_connection(conn_id)
     _accept(connection, "snowflake", refused=("postgres", "postgresql", "duckdb"))

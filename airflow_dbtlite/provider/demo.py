@@ -17,9 +17,9 @@ class Day(msgspec.Struct, frozen=True):
 
 
 def run_day(home: Path, hours_late: int) -> Day:
-    from airflow_dbtlite.provider import compat
+    from airflow_dbtlite.provider.compat import versions
 
-    bag = compat.load_dags(home / "dags")
+    bag = versions.load_dags(home / "dags")
     if bag.import_errors:
         sys.exit("\n".join(bag.import_errors.values()))
     if bag.dags["shop_load"].test(run_conf={"hours_late": hours_late}).state != "success":
@@ -33,7 +33,7 @@ def run_day(home: Path, hours_late: int) -> Day:
         state=str(run.state),
         tasks={task_id: str(instances[task_id].state) for task_id in dag.task_ids},
         checks={key: report["results"][0].get("message") or "" for key, report in reports.items() if report},
-        ui_command=compat.ui_command(),
+        ui_command=versions.ui_command(),
     )
 
 

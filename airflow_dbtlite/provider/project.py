@@ -13,13 +13,13 @@ from airflow_dbtlite.compiler.siblings import Neighbourhood
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.provider.asset_uris import Place
+from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.options import PlanOptions
+from airflow_dbtlite.planning.plan import Plan, load_plan
+from airflow_dbtlite.planning.task_ids import label
 from airflow_dbtlite.provider.connections import connector_for
-from airflow_dbtlite.provider.options import PlanOptions
-from airflow_dbtlite.provider.plan import Plan, load_plan
+from airflow_dbtlite.provider.run.var_templates import Templating
 from airflow_dbtlite.provider.target import Target, profile_of
-from airflow_dbtlite.provider.task_ids import label
-from airflow_dbtlite.provider.var_templates import Templating
 
 RUNNABLE = REFERABLE | TESTS | {"exposure"}
 

@@ -14,10 +14,10 @@ from airflow.triggers.base import BaseTrigger, TriggerEvent
 from asgiref.sync import sync_to_async
 
 from airflow_dbtlite.errors import DbtLiteError
-from airflow_dbtlite.execution.freshness import age_of, grade
+from airflow_dbtlite.execution.nodes.freshness import age_of, grade
 from airflow_dbtlite.manifest.nodes import Freshness, Threshold
 from airflow_dbtlite.provider.connections import warehouse_for
-from airflow_dbtlite.provider.outcomes import hide_secrets
+from airflow_dbtlite.provider.run.outcomes import hide_secrets
 from airflow_dbtlite.warehouses.base import Warehouse
 
 

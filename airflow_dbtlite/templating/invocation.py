@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from airflow_dbtlite.templating.strictness import Strictness
+from airflow_dbtlite.templating.warn_error import Strictness
 
 Window = tuple[datetime, datetime]  # from the first time, up to but not including the second
 

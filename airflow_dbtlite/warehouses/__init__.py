@@ -1,1 +1,1 @@
-"""Relations, columns and sessions, with one module for each warehouse."""
+"""What all warehouses share, and a folder for each one's plug-in."""

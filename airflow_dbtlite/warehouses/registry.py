@@ -16,7 +16,7 @@ def warehouse_class(type: str) -> type[Warehouse]:
     if type not in _CLASSES:
         hint = did_you_mean(str(type), _CLASSES, f"Use one of: {', '.join(_CLASSES)}.")
         raise CompileError(f"The warehouse type '{type}' is not supported.{hint}")
-    found: _WarehouseClass = getattr(import_module(f"{__package__}.{type}"), _CLASSES[type])
+    found: _WarehouseClass = getattr(import_module(f"{__package__}.{type}.session"), _CLASSES[type])
     if found.driver and find_spec(found.driver) is None:
         raise CompileError(f"The {type} driver is not installed. Run: pip install 'airflow-dbtlite[{type}]'")
     return found

@@ -14,7 +14,7 @@ from tests.support import airflow_worker
 AIRFLOW_2 = version("apache-airflow").startswith("2.")
 HEADER = """\
 from datetime import timedelta
-from airflow_dbtlite.provider.sdk import DAG, AirflowSkipException
+from airflow_dbtlite.provider.compat.sdk import DAG, AirflowSkipException
 try:
     from airflow.sdk import task
 except ImportError:

@@ -31,6 +31,6 @@ def stop_openlineage():
 
 
 def folder_names(identifiers):
-    from airflow_dbtlite.provider.publishing import folder_name
+    from airflow_dbtlite.provider.run.publishing import folder_name
 
     return list(map(folder_name, identifiers))

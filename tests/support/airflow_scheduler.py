@@ -17,7 +17,7 @@ from tests.support.postgres import free_port
 
 # LocalExecutor forks its tasks from the scheduler, so what that has imported costs them nothing.
 WARM_AIRFLOW = """
-import airflow.providers.postgres.hooks.postgres, airflow_dbtlite.provider.many, airflow_dbtlite.execution.runner
+import airflow.providers.postgres.hooks.postgres, airflow_dbtlite.provider.dags.project_dags, airflow_dbtlite.execution.runner
 from airflow.__main__ import main
 main()
 """

@@ -70,7 +70,7 @@ def log_file():
 
 @contextmanager
 def bag_with(environment):
-    from airflow_dbtlite.provider.compat import load_dags
+    from airflow_dbtlite.provider.compat.versions import load_dags
 
     with patch.dict(os.environ, environment):
         yield load_dags(Path(os.environ["AIRFLOW_HOME"], "dags"))

@@ -68,7 +68,7 @@ class SnowflakeProject(Project):
 
     @cached_property
     def own_connection(self):
-        from airflow_dbtlite.warehouses.snowflake_profile import SnowflakeProfile
+        from airflow_dbtlite.warehouses.snowflake.profile import SnowflakeProfile
 
         connection = SnowflakeProfile(self.output, self.dir).connect()
         if self.traffic:
@@ -76,7 +76,7 @@ class SnowflakeProject(Project):
         return connection
 
     def sql(self, text):
-        from airflow_dbtlite.warehouses.snowflake_sql import split_statements
+        from airflow_dbtlite.warehouses.snowflake.statements import split_statements
 
         rows, cursor = [], self.own_connection.cursor()
         # As on the other warehouses, a bare name means the same here as in the project's SQL.

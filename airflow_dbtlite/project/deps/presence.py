@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.deps.requests import KINDS, LISTS, LOCK_FILE, without_credentials
 from airflow_dbtlite.project.deps.versions import allows_our_dbt
-from airflow_dbtlite.project.entries import Entry
 from airflow_dbtlite.project.packages import Package, read_package
+from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.version import DBT_VERSION
 
 ADVICE = "Run `dbtlite deps` in the project, and deploy that folder with it."

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.masking import MASK, mask
-from airflow_dbtlite.project.entries import Entry
 from airflow_dbtlite.project.packages import Package, Render
+from airflow_dbtlite.project.yaml.entries import Entry
 
 LISTS = ("packages.yml", "dependencies.yml")
 LOCK_FILE = "package-lock.yml"

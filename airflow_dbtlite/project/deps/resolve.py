@@ -18,9 +18,9 @@ from airflow_dbtlite.project.deps.download import download
 from airflow_dbtlite.project.deps.git import check_out
 from airflow_dbtlite.project.deps.hub import Hub
 from airflow_dbtlite.project.deps.requests import Request, list_of, read_requests
-from airflow_dbtlite.project.entries import Entry
 from airflow_dbtlite.project.packages import PROJECT_FILE, Package, Render, read_package
-from airflow_dbtlite.project.snapshot import Snapshot
+from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.yaml.entries import Entry
 
 log = logging.getLogger(__name__)
 Key = tuple[str, ...]

@@ -1,0 +1,150 @@
+"""Nodes with code or data of their own: models, snapshots, analyses, singular tests, seeds, hooks."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from airflow_dbtlite.compiler.builder import Builder, Draft, Rendered, render_code
+from airflow_dbtlite.compiler.config import hooks
+from airflow_dbtlite.compiler.patches import Patch, Patches
+from airflow_dbtlite.compiler.validation.contracts import with_contract
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.manifest.nodes import PYTHON_REFUSAL, Node, Problem, ResourceType
+from airflow_dbtlite.project.packages import SQL, File, Package
+from airflow_dbtlite.templating.context.parsing import ParseContext
+from airflow_dbtlite.templating.jinja.blocks import find_blocks
+
+_PYTHON_CALL = re.compile(
+    r"""\bdbt\.((?:ref|source)\(\s*(?:(?:"[^"]*"|'[^']*'|v\w*\s*=\s*\d+)\s*,?\s*)+\))"""
+)
+
+
+def code_nodes(builder: Builder, patches: Patches) -> Iterator[Draft]:
+    found = [
+        builder.render(node, _read_python if node.details.get("language") == "python" else render_code)
+        for package in builder.packages.values()
+        for node in _nodes(package, patches)
+    ]
+    matched = patches.match(
+        [(item.node, builder.is_enabled(item)) for item in found],
+        partial(builder.warn, name="NoNodeForYamlKey"),
+    )
+    for position, rendered in enumerate(found):
+        yield finished(builder, patches, rendered, matched.get(position))
+    for package in builder.packages.values():
+        for file in package.files("functions", (*SQL, ".py")):
+            builder.warn(CompileError("User-defined functions are not supported.", file.shown_as, 1))
+
+
+def finished(builder: Builder, patches: Patches, rendered: Rendered, patch: Patch | None) -> Draft:
+    if patch:
+        rendered = replace(rendered, node=patches.apply(rendered.node, patch))
+    draft = builder.finish(rendered, below=list(patch.config) if patch else ())
+    return _checked(builder, with_contract(builder, draft, patch))
+
+
+def _nodes(package: Package, patches: Patches) -> Iterator[Node]:
+    for file in package.files("models", SQL):
+        yield node_of_text("model", package, file)
+    for file in package.files("models", (".py",)):
+        node = node_of_text("model", package, file)
+        yield replace(node, details={"language": "python"}, problems=(Problem(PYTHON_REFUSAL, node.line),))
+    yield from _snapshots(package, patches)
+    for file in package.files("analyses", SQL):
+        node = node_of_text("analysis", package, file)
+        yield replace(node, path=f"analysis/{file.path}", fqn=(package.name, "analysis", *node.fqn[1:]))
+    for file in package.files("tests", SQL):
+        if file.folders[:1] not in (("generic",), ("fixtures",)):
+            yield node_of_text("test", package, file)
+    for file in package.files("seeds", (".csv",)):
+        node = _node("seed", package, file, file.stem)
+        if file.content:
+            yield replace(node, checksum=hashlib.sha256(file.content.strip()).hexdigest())
+        else:  # too large to have been read
+            yield replace(node, details={"checksum": {"name": "path", "checksum": file.original_path}})
+
+
+def _node(kind: ResourceType, package: Package, file: File, name: str) -> Node:
+    return Node(
+        unique_id=f"{kind}.{package.name}.{name}",
+        resource_type=kind,
+        package_name=package.name,
+        name=name,
+        fqn=(package.name, *file.folders, name),
+        path=file.path,
+        original_file_path=file.original_path,
+    )
+
+
+def _with_code(node: Node, code: str, line: int) -> Node:
+    """dbt strips the text, so the line that it starts on moves."""
+    line += code[: len(code) - len(code.lstrip())].count("\n")
+    code = code.strip()
+    return replace(node, raw_code=code, line=line, checksum=hashlib.sha256(code.encode()).hexdigest())
+
+
+def node_of_text(kind: ResourceType, package: Package, file: File) -> Node:
+    return _with_code(_node(kind, package, file, file.stem), file.text, 1)
+
+
+def _snapshots(package: Package, patches: Patches) -> Iterator[Node]:
+    for file in package.files("snapshots", SQL):
+        for block in find_blocks(file.text, ("snapshot",), file.shown_as):
+            name = block.signature.strip()
+            node = _with_code(_node("snapshot", package, file, name), block.body, block.body_line)
+            checksum = hashlib.sha256(file.text.strip().encode()).hexdigest()
+            yield replace(node, fqn=(package.name, *file.folders, file.stem, name), checksum=checksum)
+    for patch in patches.of_kind("snapshot"):
+        entry = patch.item.entry
+        if patch.item.package is package and "relation" in entry:
+            node = _node("snapshot", package, patch.item.file, patch.name)
+            yield _with_code(
+                node, f"select * from {{{{ {entry.text('relation')} }}}}", entry.line_at("relation")
+            )
+
+
+def _read_python(context: ParseContext, node: Node) -> None:
+    """A Python model cannot run, but the graph around it must be right."""
+    for call in _PYTHON_CALL.finditer(node.raw_code):
+        line = node.line + node.raw_code.count("\n", 0, call.start())
+        context.render(f"{{{{ {call[1]} }}}}", context.settings.file_of(node), line)
+
+
+def _checked(builder: Builder, draft: Draft) -> Draft:
+    """Note a materialization that does not exist. As in dbt, that stops only this node."""
+    node = draft.node
+    if node.resource_type == "analysis" or node.is_ephemeral or not node.config["enabled"]:
+        return draft
+    try:
+        builder.engine.macros.materialization(node.config["materialized"])
+    except CompileError as error:
+        problem = Problem(error.message, node.line)
+        return replace(draft, node=replace(node, problems=(*node.problems, problem)))
+    return draft
+
+
+def hook_nodes(builder: Builder) -> Iterator[Draft]:
+    """Yield hooks in the order in which they run: packages by name, then the project."""
+    root = builder.settings.name
+    for name in sorted(builder.packages, key=lambda name: (name == root, name)):
+        config = builder.packages[name].config
+        for key in ("on-run-start", "on-run-end"):
+            for index, hook in enumerate(hooks(config, key)):
+                title = f"{name}-{key}-{index}"
+                node = Node(
+                    unique_id=f"operation.{name}.{title}",
+                    resource_type="operation",
+                    package_name=name,
+                    name=title,
+                    fqn=(name, "hooks", title),
+                    path=f"hooks/{title}.sql",
+                    original_file_path="dbt_project.yml",
+                    tags=(key,),
+                    details={"index": index},
+                )
+                yield builder.finish(builder.render(_with_code(node, hook["sql"], config.line_at(key))))

@@ -1,0 +1,85 @@
+"""Merging a source table's freshness settings, key by key, through its config layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from airflow_dbtlite.errors import did_you_mean
+from airflow_dbtlite.manifest.nodes import Freshness, Threshold
+from airflow_dbtlite.project.files import Warn
+from airflow_dbtlite.project.yaml.entries import Entry
+
+Warn = Warn
+FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
+THRESHOLDS = ("warn_after", "error_after")
+PERIODS = ("minute", "hour", "day")
+
+
+def merge_freshness(layers: Iterable[Entry], warn: Warn) -> tuple[Freshness | None, dict[str, Any]]:
+    """Return the check, if there is one, and the settings as dbt shows them."""
+    rules: dict[str, Any] | None = _no_rules()
+    clock: dict[str, str | None] = {"loaded_at_field": None, "loaded_at_query": None}
+    for layer in layers:
+        for key in clock:
+            if layer.get(key):
+                # The two are alternatives, so the nearer one replaces the other.
+                clock = dict.fromkeys(clock) | {key: layer.text(key)}
+            elif key in layer:
+                clock[key] = None
+        if "freshness" in layer:
+            rules = (
+                None
+                if layer.get("freshness") is None
+                else _merge(rules or _no_rules(), layer.child("freshness"), warn)
+            )
+    shown = {"freshness": rules, **clock}
+    warn_after, error_after = (_threshold(rules[key]) if rules else None for key in THRESHOLDS)
+    if not rules or not (warn_after or error_after):
+        return None, shown
+    return Freshness(warn_after, error_after, rules["filter"], **clock), shown
+
+
+def _no_rules() -> dict[str, Any]:
+    return {key: {"count": None, "period": None} for key in THRESHOLDS} | {"filter": None}
+
+
+def _merge(rules: dict[str, Any], entry: Entry, warn: Warn) -> dict[str, Any]:
+    _only(entry, (*THRESHOLDS, "filter"))
+    merged = dict(rules)
+    if "filter" in entry:
+        merged["filter"] = entry.text("filter") or None
+    for key in THRESHOLDS:
+        if key in entry:
+            merged[key] = (
+                None if entry.get(key) is None else _merge_threshold(rules[key] or {}, entry.child(key), warn)
+            )
+    return merged
+
+
+def _only(entry: Entry, known: tuple[str, ...]) -> None:
+    """A misspelt key would silently take the gate away."""
+    for key in entry.data:
+        if key not in known:
+            advice = did_you_mean(str(key), known, f"It takes {', '.join(known)}.")
+            raise entry.error(f"Freshness has no key '{key}' here.{advice}", key)
+
+
+def _merge_threshold(inherited: dict[str, Any], entry: Entry, warn: Warn) -> dict[str, Any]:
+    _only(entry, ("count", "period"))
+    count, period = entry.get("count"), entry.get("period")
+    if period is not None and period not in PERIODS:
+        advice = did_you_mean(str(period), PERIODS)
+        raise entry.error(f"`period` must be minute, hour or day, not '{period}'.{advice}", "period")
+    if count is not None and not str(count).isdecimal():
+        raise entry.error(f"`count` must be a whole number, not {count!r}.", "count")
+    if count is not None and period is not None:
+        return {"count": int(count), "period": period}
+    if count is not None or period is not None:
+        warn(entry.error("A limit needs both `count` and `period`, so this one is not used."))
+    return {"count": None, "period": None} | inherited
+
+
+def _threshold(rule: dict[str, Any] | None) -> Threshold | None:
+    complete = rule and rule["count"] is not None and rule["period"]
+    return Threshold(rule["count"], rule["period"]) if rule and complete else None

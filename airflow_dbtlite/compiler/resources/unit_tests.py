@@ -1,0 +1,124 @@
+"""Unit tests: one node for each version of the tested model, with its fixtures read in."""
+
+from __future__ import annotations
+
+import csv
+import hashlib
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from airflow_dbtlite.compiler.builder import Builder, Draft
+from airflow_dbtlite.compiler.properties import Item, Properties
+from airflow_dbtlite.compiler.resources.exposures import declared_node
+from airflow_dbtlite.errors import did_you_mean
+from airflow_dbtlite.manifest.nodes import Node, Ref, Version
+from airflow_dbtlite.project.packages import Package
+from airflow_dbtlite.project.yaml.entries import Entry, plain
+
+OVERRIDES = ("macros", "vars", "env_vars")
+_KEYS = ("name", "model", "description", "config", "given", "expect", "overrides", "versions")
+_FIXTURE_KEYS = ("rows", "format", "fixture")
+
+
+def unit_tests(builder: Builder, properties: Properties, drafts: Sequence[Draft]) -> Iterator[Draft]:
+    items = properties.section("unit_tests")
+    models = [draft.node for draft in drafts if draft.node.resource_type == "model"] if items else []
+    for item in items:
+        entry, name = item.entry, item.entry.text("model")
+        tested = [model for model in models if model.name == name and model.package_name == item.package.name]
+        if not tested:
+            advice = did_you_mean(name, (model.name for model in models))
+            raise entry.error(
+                f"This unit test's `model`, '{name}', is not a model of its package.{advice}", "model"
+            )
+        node = _node(builder, properties, item, name)
+        for version in _versions(entry, tested):
+            suffix = "" if version is None else f"_v{version}"
+            model = Ref(name, item.package.name, version)
+            own = replace(
+                node, unique_id=node.unique_id + suffix, details=node.details | {"version": version}
+            )
+            yield Draft(own, {model: entry.line_at("model")}, declared_on=model)
+
+
+def _node(builder: Builder, properties: Properties, item: Item, model: str) -> Node:
+    entry = item.entry
+    # Without its `rows` a fixture is empty, so a misspelling could make the test pass.
+    entry.allow_only(_KEYS, "A unit test")
+    entry.child("expect").allow_only(_FIXTURE_KEYS, "`expect`")
+    entry.child("overrides").allow_only(OVERRIDES, "`overrides`")
+    if "expect" not in entry:
+        raise entry.error("A unit test needs `expect`, with the rows that the model should give.")
+    for given in entry.children("given"):
+        given.allow_only(("input", *_FIXTURE_KEYS), "`given`")
+        if not given.text("input"):
+            raise given.error("Each `given` needs an `input`, such as ref('orders').")
+    overrides = {key: plain(entry.child("overrides").child(key).data) for key in OVERRIDES}
+    details = {
+        "model": model,
+        "given": [{"input": g.text("input"), **_fixture(item.package, g)} for g in entry.children("given")],
+        "expect": _fixture(item.package, entry.child("expect")),
+        "overrides": overrides if entry.get("overrides") else None,
+        "versions": plain(entry.get("versions")),
+    }
+    node = declared_node("unit_test", item, properties)
+    node = replace(
+        node,
+        unique_id=f"unit_test.{node.package_name}.{model}.{node.name}",
+        fqn=(*node.fqn[:-1], model, node.name),
+        schema=builder.engine.target.schema,
+        checksum=hashlib.sha256(repr(details).encode()).hexdigest(),
+        details=details,
+    )
+    return builder.configured(node, [entry.child("config")])
+
+
+def _versions(entry: Entry, tested: Sequence[Node]) -> list[Version | None]:
+    rule = entry.child("versions")
+    versions = [
+        version
+        for version in dict.fromkeys(model.version for model in tested)
+        if str(version) not in rule.texts("exclude")
+        and ("include" not in rule or str(version) in rule.texts("include"))
+    ]
+    if not versions:
+        raise entry.error("`versions` leaves no version of the model to test.", "versions")
+    return versions
+
+
+def _fixture(package: Package, entry: Entry) -> dict[str, Any]:
+    kind, name = entry.text("format", "dict").lower(), entry.text("fixture") or None
+    rows: Any
+    if kind == "dict" and not name:
+        rows = [plain(row.data) for row in entry.children("rows")]
+    elif kind in ("csv", "sql"):
+        source = _fixture_file(package, entry, name, kind) if name else entry
+        rows = source.text("rows") if kind == "sql" else _csv_rows(source, first_line=1 if name else None)
+    else:
+        raise entry.error("A fixture's `format` is dict, csv or sql; one in a file is csv or sql.", "format")
+    return {"rows": rows, "format": kind, "fixture": name}
+
+
+def _fixture_file(package: Package, entry: Entry, name: str, kind: str) -> Entry:
+    files = {
+        file.stem: file for file in package.files("tests", (f".{kind}",)) if file.folders[:1] == ("fixtures",)
+    }
+    if name not in files:
+        raise entry.error(f"There is no tests/fixtures/{name}.{kind}.{did_you_mean(name, files)}", "fixture")
+    return Entry({"rows": files[name].text}, files[name].shown_as)
+
+
+def _csv_rows(source: Entry, first_line: int | None) -> list[dict[str, str | None]]:
+    reader = csv.DictReader(io.StringIO(source.text("rows").strip("\n")))
+    rows = []
+    for row in reader:
+        if None in row:
+            line = (first_line or source.line_at("rows") + 1) + reader.line_num - 1
+            raise Entry({}, source.path, line).error(
+                "This row has more cells than the header. Quote its commas."
+            )
+        rows.append({name: value or None for name, value in row.items()})
+    return rows

@@ -1,0 +1,1 @@
+"""The checks on a project, and the warnings for likely mistakes."""

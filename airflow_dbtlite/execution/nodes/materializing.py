@@ -1,0 +1,101 @@
+"""Calling a node's materialization, and reading its outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.execution.results import Result, Status
+from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.templating.context.running import RunContext
+from airflow_dbtlite.warehouses.relation import Relation
+
+
+def build(context: RunContext, node: Node) -> Result:
+    """Build a model, seed or snapshot."""
+    macro = context.engine.macros.materialization(node.config["materialized"])
+    returned = context.bind(macro)()
+    relations = returned.get("relations") if isinstance(returned, Mapping) else None
+    main = context.statements.outcome("main")
+    if not isinstance(relations, list) or not all(isinstance(relation, Relation) for relation in relations):
+        problem = "must end with return({'relations': [...]}), listing the relations that it built"
+    elif main is None:
+        problem = "must run a statement named 'main'"
+    else:
+        response = main.response
+        return Result(
+            unique_id=node.unique_id,
+            status="success",
+            message=str(response),
+            adapter_response=response.to_dict(),
+        )
+    raise CompileError(
+        f"The materialization '{node.materialized}' {problem}.", context.file_of(macro), macro.line
+    )
+
+
+def test(context: RunContext, node: Node) -> Result:
+    """Run a data test, and grade it by its severity and thresholds."""
+    config = node.config
+    context.bind(context.engine.macros.materialization(config["materialized"]))()
+    main = context.statements.outcome("main")
+    if main is None or len(main.rows) != 1 or len(main.column_names) != 3:
+        raise CompileError(
+            "A test must give one row of failures, should_warn and should_error. Check its `fail_calc`."
+        )
+    row = dict(zip((name.lower() for name in main.column_names), main.rows[0], strict=True))
+    if row.get("failures") is None:
+        raise CompileError(
+            f"The test's `fail_calc`, {config['fail_calc']}, gave null. Wrap it in coalesce(..., 0)."
+        )
+
+    status: Status = "pass"
+    if config["severity"].lower() == "error" and _is_true(row["should_error"]):
+        status, rule = "fail", f"it fails if {config['error_if']}"
+    elif _is_true(row["should_warn"]):
+        is_error = context.invocation.strictness.is_error("LogTestResult", "RunResultWarning")
+        status, rule = "fail" if is_error else "warn", f"it warns if {config['warn_if']}"
+    failures = 0 if status == "pass" else int(row["failures"])
+    relation = str(context.engine.relation_of(node)) if _writes(context, node) else None
+    message = None
+    if status != "pass":
+        rows = f" See them with: select * from {relation}" if relation else ""
+        message = f"Got {row['failures']} result{'' if failures == 1 else 's'}, and {rule}.{rows}"
+    return Result(
+        unique_id=node.unique_id,
+        status=status,
+        message=message,
+        failures=failures,
+        adapter_response=main.response.to_dict(),
+        relation_name=relation,
+    )
+
+
+def _is_true(value: Any) -> bool:
+    """Some overrides of `get_test_sql` give their flags as text."""
+    return str(value).lower() in ("true", "t", "1", "yes")
+
+
+def _writes(context: RunContext, node: Node) -> bool:
+    stored = node.config.get("store_failures", True)
+    return (
+        bool(context.invocation.store_failures if stored is None else stored) or node.resource_type != "test"
+    )
+
+
+def prepare(context: RunContext) -> None:
+    """Create the node's schema and take its turn, before its own text is rendered and looks at either."""
+    node = context.node
+    if node is None or not _writes(context, node):
+        return
+    limit = context.warehouse.max_name_bytes
+    for name in (node.schema, node.alias):
+        if limit and name and len(name.encode()) > limit:
+            raise CompileError(
+                f"The name '{name}' is longer than this warehouse's {limit} bytes. Shorten it."
+            )
+    relation = context.engine.relation_of(node)
+    context.adapter.ensure_schema(relation)
+    if context.session:
+        context.session.take_turn(relation)

@@ -1,0 +1,124 @@
+"""Building a microbatch model: its materialization runs once for each batch."""
+
+from __future__ import annotations
+
+import logging
+from functools import cached_property
+
+from airflow_dbtlite.errors import CompileError, WarehouseError
+from airflow_dbtlite.execution.compiling import compile_node
+from airflow_dbtlite.execution.nodes import materializing
+from airflow_dbtlite.execution.nodes.batches import ID_FORMATS, plan_batches
+from airflow_dbtlite.execution.results import Batches, Result
+from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.templating.adapter.base import Adapter
+from airflow_dbtlite.templating.context.running import RunContext
+from airflow_dbtlite.templating.invocation import Window
+from airflow_dbtlite.warehouses.relation import EventTimeFilter, Relation
+
+log = logging.getLogger(__name__)
+
+
+class BatchContext(RunContext):
+    """Parents with an `event_time` show only the batch's rows."""
+
+    def __init__(
+        self, outer: RunContext, node: Node, batches: list[Window], index: int, *, held: bool
+    ) -> None:
+        super().__init__(outer.run, node, outer.session)
+        self.window = start, end = batches[index]
+        is_last = index == len(batches) - 1
+        self._held = held and not is_last
+        self.batch_id = start.strftime(ID_FORMATS[node.config["batch_size"]])
+        config = self.config
+        config["__dbt_internal_microbatch_event_time_start"] = start
+        config["__dbt_internal_microbatch_event_time_end"] = end
+        if index > 0 or node.unique_id in self.invocation.retried_batches:
+            config["full_refresh"] = False
+        if index > 0:
+            config["pre-hook"] = []
+        if not is_last:
+            config["post-hook"] = []
+        self.model["batch"] = {"id": self.batch_id, "event_time_start": start, "event_time_end": end}
+
+    def stage_in(self, staging: Relation, number: int) -> None:
+        """Build into a helper table. Hooks, grants and comments are for the model's own."""
+        self.values["this"] = staging
+        self.config |= {"pre-hook": [], "post-hook": [], "grants": {}, "persist_docs": {}}
+        self.config["__dbt_internal_staged_batch"] = number
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return _HeldAdapter(self) if self._held else Adapter(self)
+
+    def relation_to_read(self, parent: Node) -> Relation:
+        relation = super().relation_to_read(parent)
+        if column := parent.config.get("event_time"):
+            return relation.incorporate(event_time_filter=EventTimeFilter(column, *self.window))
+        return relation
+
+
+class _HeldAdapter(Adapter):
+    """Leaves a batch's commit to the last batch."""
+
+    def __init__(self, context: BatchContext) -> None:
+        super().__init__(context)
+        self._statements = context.statements
+
+    def commit(self) -> None:
+        if self._statements.load_result("main") is None:
+            super().commit()
+
+
+def build(context: RunContext, node: Node) -> Result:
+    invocation, session = context.invocation, context.session
+    assert session is not None
+    retried = invocation.retried_batches.get(node.unique_id)
+    from_begin = not context.call("is_incremental")
+    batches = list(retried or plan_batches(node.config, invocation, from_begin=from_begin))
+    # A later run would take a table that holds only its first batches for a whole one. A window that is
+    # given adds to what exists, so there each batch can commit by itself, unless it replaces a table.
+    is_given = bool(retried or invocation.event_time or invocation.data_interval)
+    replaces = context.call("load_relation", context.lookup("this")) is not None
+    held = from_begin and not retried and (replaces or not is_given)
+    staging = None
+    if held and len(batches) > 1:
+        staging = BatchContext(context, node, batches, 0, held=False).call("_begin_staged_batches")
+
+    done: list[Window] = []
+    errors: list[CompileError | WarehouseError] = []
+    rows, sql = 0, None
+    shared: dict[str, object] = {}
+    for index, window in enumerate(batches):
+        batch = BatchContext(context, node, batches, index, held=held)
+        if staging:
+            batch.stage_in(staging, index + 1)
+        elif held:
+            shared["is_last"] = index == len(batches) - 1
+            batch.config["__dbt_internal_held_batches"] = shared
+        log.info("Batch %s of %s (%d of %d)", batch.batch_id, node.name, index + 1, len(batches))
+        try:
+            sql = compile_node(batch, node)
+            rows += max(materializing.build(batch, node).adapter_response.get("rows_affected") or 0, 0)
+        except (CompileError, WarehouseError) as error:
+            error.message = f"Batch {batch.batch_id}: {error.message}"
+            if held or index == 0:
+                raise
+            errors.append(error)
+            session.rollback()
+        else:
+            done.append(window)
+    if staging:
+        last = BatchContext(context, node, batches, len(batches) - 1, held=False)
+        last.call("_publish_staged_batches", staging)
+    summary = f"{len(done)} of {len(batches)} batches"
+    return Result(
+        unique_id=node.unique_id,
+        status="partial success" if errors else "success",
+        message="\n".join([summary, *map(str, errors)]),
+        failures=len(errors),
+        adapter_response={"_message": summary, "rows_affected": rows},
+        compiled_code=sql,
+        batches=Batches(done, [window for window in batches if window not in done]),
+        retryable=all(isinstance(error, WarehouseError) for error in errors),
+    )

@@ -1,0 +1,1 @@
+"""dbt's node selection: its syntax, its methods, and their evaluation."""

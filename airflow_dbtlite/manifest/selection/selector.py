@@ -1,0 +1,136 @@
+"""Choosing nodes with dbt's selection syntax."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.manifest.nodes import TESTS, Node
+from airflow_dbtlite.manifest.selection.methods import Methods
+from airflow_dbtlite.manifest.selection.syntax import (
+    Combination,
+    Criterion,
+    Expression,
+    indirect_mode,
+    parse_arguments,
+    parse_selector,
+)
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.manifest.graph import Graph
+    from airflow_dbtlite.manifest.store import Manifest
+
+log = logging.getLogger(__name__)
+
+
+class Selection(Struct, frozen=True):
+    """dbt's --select, --exclude, --selector and --indirect-selection."""
+
+    select: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    selector: str | None = None
+    indirect: str = "eager"
+
+
+def select(
+    manifest: Manifest,
+    graph: Graph,
+    selection: Selection,
+    *,
+    keep_blank: bool = False,
+    warn: Callable[[str], None] = log.warning,
+) -> set[str]:
+    """Return the chosen nodes of every resource type. A blank SQL file is left out, as dbt never runs one."""
+    expression = _expression(manifest, selection)
+    chosen, _ = _Chooser(Methods(manifest, graph.nodes), graph, warn).evaluate(expression)
+    return {key for key in chosen if keep_blank or not _is_blank(graph.nodes[key])}
+
+
+def _is_blank(node: Node) -> bool:
+    is_file = node.resource_type in ("model", "test", "analysis") and node.generic_test is None
+    return is_file and not node.raw_code.strip()
+
+
+def _expression(manifest: Manifest, selection: Selection) -> Expression:
+    indirect = indirect_mode(selection.indirect)
+    selectors, lines = manifest.settings.selectors, manifest.settings.selector_lines
+    if selection.selector:
+        if selection.select or selection.exclude:
+            log.warning("The selector '%s' is used, so select and exclude are not.", selection.selector)
+        return parse_selector(selection.selector, selectors, indirect, lines)
+    defaults = [name for name, entry in selectors.items() if entry.get("default") is True]
+    if len(defaults) > 1:
+        message = f"Only one selector can have `default: true`, but these do: {', '.join(defaults)}."
+        raise CompileError(message, "selectors.yml")
+    if defaults and not selection.select and not selection.exclude:
+        log.info("Using the default selector '%s'.", defaults[0])
+        return parse_selector(defaults[0], selectors, indirect, lines)
+    return parse_arguments(selection.select, selection.exclude, indirect)
+
+
+class _Chooser:
+    """Each step gives the chosen nodes, and the tests that would join them if more of their parents did."""
+
+    def __init__(self, methods: Methods, graph: Graph, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._methods = methods
+        self._graph = graph
+
+    def evaluate(self, expression: Expression) -> tuple[set[str], set[str]]:
+        if isinstance(expression, Combination):
+            return self._combine(expression)
+        return self._with_tests(self._with_relatives(expression), expression.indirect)
+
+    def _with_relatives(self, criterion: Criterion) -> set[str]:
+        matched = self._methods.match(criterion.method, criterion.value)
+        found = set(matched)
+        if criterion.childrens_parents:
+            found |= self._graph.descendants(matched)
+            found |= self._graph.ancestors(found)
+        if criterion.parents:
+            found |= self._graph.ancestors(matched, criterion.parents_depth)
+        if criterion.children:
+            found |= self._graph.descendants(matched, criterion.children_depth)
+        return found
+
+    def _with_tests(self, chosen: set[str], indirect: str) -> tuple[set[str], set[str]]:
+        if indirect == "empty":
+            return chosen, set()
+        nodes = self._graph.nodes
+        tests = {key for key in self._graph.descendants(chosen, 1) if nodes[key].resource_type in TESTS}
+        if indirect == "eager":
+            return chosen | tests, set()
+        available = self._available(chosen, indirect)
+        if indirect == "buildable":
+            available |= self._methods.match("resource_type", "source")
+        covered = {key for key in tests if available.issuperset(nodes[key].parents)}
+        return chosen | covered, tests - covered
+
+    def _available(self, chosen: set[str], indirect: str) -> set[str]:
+        return chosen | self._graph.ancestors(chosen) if indirect == "buildable" else chosen
+
+    def _combine(self, combination: Combination) -> tuple[set[str], set[str]]:
+        parts = [self.evaluate(part) for part in combination.parts] or [(set(), set())]
+        chosen = combination.operator(*(certain for certain, _ in parts))
+        possible = combination.operator(*(certain | waiting for certain, waiting in parts))
+        if combination.indirect in ("cautious", "buildable"):
+            available = self._available(chosen, combination.indirect)
+            nodes = self._graph.nodes
+            chosen |= {
+                key
+                for key in possible
+                if nodes[key].resource_type == "test" and available.issuperset(nodes[key].parents)
+            }
+        if combination.text and not chosen:
+            hints = (
+                self._methods.hint(c.method, c.value) for c in combination.parts if isinstance(c, Criterion)
+            )
+            hint = next(filter(None, hints), "")
+            self._warn(
+                f"The selection criterion '{combination.text}' does not match any enabled nodes.{hint}"
+            )
+        return chosen, possible

@@ -1,0 +1,81 @@
+"""Which assets each task of a plan reads and announces, and which the DAG could be scheduled on."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import networkx as nx
+
+from airflow_dbtlite.manifest.graph import Graph
+from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.plan import Assets
+from airflow_dbtlite.planning.reads import tables_read, tables_tested
+from airflow_dbtlite.templating.context.running import Run
+from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.warehouses.registry import warehouse_class
+
+
+def plan_assets(
+    manifest: Manifest,
+    graph: Graph,
+    task_of: Mapping[str, str],
+    order: nx.DiGraph[str],
+    places: Mapping[str, Place],
+) -> Assets:
+    """`task_of` has each running node. `places` has the project's own place, and those of its siblings."""
+    nodes = manifest.nodes
+    engine = Run(manifest, warehouse_class(manifest.target.type), Invocation(which="build")).engine
+
+    @cache
+    def uri(key: str) -> str:
+        node = nodes[key]
+        owner = node.package_name if node.is_foreign else manifest.settings.name
+        return places[owner].uri(engine.relation_of(node))
+
+    reads = {key: tables_read(nodes[key], nodes.__getitem__) for key in task_of}
+    inlets: dict[str, set[str]] = defaultdict(set)
+    for key, tables in reads.items():
+        for table in tables:
+            if nodes[table].source_name or nodes[table].is_foreign:
+                inlets[task_of[key]].add(uri(table))
+
+    outlets: dict[str, set[str]] = defaultdict(set)
+    at_end: dict[str, tuple[str, ...]] = {}
+    position = {task: index for index, task in enumerate(nx.topological_sort(order))}
+    proofs = _proofs(nodes, task_of)
+    for key, tasks in proofs.items():
+        last = max(tasks, key=position.__getitem__)
+        if all(nx.has_path(order, task, last) for task in tasks):
+            outlets[last].add(uri(key))
+        else:
+            at_end[uri(key)] = tuple(sorted(tasks))
+
+    # A test may read what a later DAG builds, and so may wait for this one.
+    readers = [key for key in task_of if nodes[key].resource_type in REFERABLE | {"exposure"}] or task_of
+    outside = {table for key in readers for table in reads[key]} - graph.descendants(proofs)
+    built = set(map(uri, proofs))
+    upstream = {
+        uri(key): nodes[key].package_name if nodes[key].is_foreign else None
+        for key in sorted(outside, key=lambda key: (uri(key), nodes[key].is_foreign))
+        if uri(key) not in built
+    }
+    return Assets(_sorted(inlets), _sorted(outlets), dict(sorted(at_end.items())), upstream)
+
+
+def _proofs(nodes: Mapping[str, Node], task_of: Mapping[str, str]) -> dict[str, set[str]]:
+    """For each table that is built, return the tasks that must succeed before it is announced."""
+    proofs = {key: {task} for key, task in task_of.items() if nodes[key].resource_type in REFERABLE}
+    for key, task in task_of.items():
+        if (test := nodes[key]).resource_type in TESTS:
+            for subject in tables_tested(test):
+                if subject in proofs:
+                    proofs[subject].add(task)
+    return proofs
+
+
+def _sorted(uris: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
+    return {task: tuple(sorted(uris[task])) for task in sorted(uris)}

@@ -1,0 +1,74 @@
+"""What a task's page says about its nodes. It is worked out once, with the plan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from airflow_dbtlite.manifest.nodes import TESTS, Node
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.masking import mask, secrets
+from airflow_dbtlite.planning.plan import Task
+
+# Every task's text is part of the serialized DAG, which the scheduler and the UI load whole.
+MAX_DESCRIPTION = 500
+MAX_DESCRIPTIONS = 500_000
+# Airflow joins a DAG's owners into a column of 2,000 characters, and logs each into one of 500.
+MAX_OWNER = 100
+MAX_OWNERS = 1_000
+MARKDOWN = re.compile(r"[\\`*_{}\[\]<>()#+\-!|~&$:@=]|(?<=\d)\.")
+
+
+def described(tasks: Mapping[str, Task], manifest: Manifest) -> dict[str, Task]:
+    """Give each task the description and the owner of its main node."""
+    groups = {node.name: node for node in manifest.nodes.values() if node.resource_type == "group"}
+    nodes = {key: _main_node(task, manifest) for key, task in tasks.items() if task.nodes}
+    hidden = secrets()
+    owners = {
+        key: _short(mask(_owner(node, manifest, groups), hidden), MAX_OWNER) for key, node in nodes.items()
+    }
+    owners_fit = len(", ".join(set(owners.values()))) <= MAX_OWNERS
+    # One description explains one node, and not a task of several tests.
+    texts = {
+        key: mask(node.description, hidden)
+        for key, node in nodes.items()
+        if node.description and (len(tasks[key].nodes) == 1 or node.resource_type not in TESTS)
+    }
+    limit = min(MAX_DESCRIPTION, MAX_DESCRIPTIONS // max(len(texts), 1))
+
+    def page(key: str) -> Task:
+        lines = [_short(texts.get(key, ""), limit), owners[key] and f"Owner: {owners[key]}"]
+        doc = "\n\n".join(MARKDOWN.sub(r"\\\g<0>", line) for line in lines if line)
+        return replace(tasks[key], doc=doc, owner=owners[key] if owners_fit else "")
+
+    return {key: page(key) if key in nodes else task for key, task in tasks.items()}
+
+
+def _main_node(task: Task, manifest: Manifest) -> Node:
+    nodes = [manifest.nodes[key] for key in task.nodes]
+    return next((node for node in nodes if node.resource_type not in TESTS), nodes[0])
+
+
+def _owner(node: Node, manifest: Manifest, groups: Mapping[str, Node]) -> str:
+    group = groups.get(node.group or "")
+    metas = (node.config.get("meta"), node.details.get("meta"), node.details.get("source_meta"))
+    holders = (*metas, node.details, group.details if group else None)
+    if owner := next((holder["owner"] for holder in holders if holder and holder.get("owner")), None):
+        return _name(owner)
+    if node.resource_type in TESTS:
+        tested = node.attached_node or (node.parents[0] if len(set(node.parents)) == 1 else None)
+        return _owner(manifest.nodes[tested], manifest, groups) if tested in manifest.nodes else ""
+    return ""
+
+
+def _name(owner: object) -> str:
+    if isinstance(owner, Mapping):
+        return _name(owner.get("name") or owner.get("email") or "")
+    return ", ".join(map(_name, owner)) if isinstance(owner, (list, tuple)) else str(owner)
+
+
+def _short(text: str, limit: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,58 @@
+"""A plan: the tasks of a DAG, as data. A warm import reads it from the cache and compiles nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from airflow_dbtlite.manifest.cache import cached
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.options import PlanOptions
+from airflow_dbtlite.planning.task_settings import TaskSettings
+
+RUN_START = "run_start"
+RUN_END = "run_end"
+Folder = tuple[str, ...]
+
+
+class Task(Struct, frozen=True, array_like=True, gc=False):
+    kind: Literal["start", "gate", "nodes", "end"]
+    nodes: tuple[str, ...] = ()  # unique ids, in the order that they run
+    upstream: tuple[str, ...] = ()
+    folder: Folder = ()
+    settings: TaskSettings | None = None
+    doc: str = ""  # Markdown
+    owner: str = ""
+
+
+class Assets(Struct, frozen=True):
+    """URIs. Airflow's objects are made only for the tasks that an import builds."""
+
+    inlets: dict[str, tuple[str, ...]] = {}  # by task id
+    outlets: dict[str, tuple[str, ...]] = {}
+    at_end: dict[str, tuple[str, ...]] = {}  # what run_end announces, with the tasks that each one needs
+    upstream: dict[str, str | None] = {}  # what is read but not built, with the other project that builds it
+
+    def announced(self) -> set[str]:
+        return set(self.at_end).union(*self.outlets.values())
+
+
+class Plan(Struct, frozen=True):
+    tasks: dict[str, Task]  # by task id, each after those that it waits for
+    folders: tuple[Folder, ...]  # each after its parent
+    assets: Assets = Assets()
+
+
+def load_plan(manifest: Manifest, options: PlanOptions, places: Mapping[str, Place] | None = None) -> Plan:
+    """`places` says where each project builds, by name. Without it, the plan has no assets."""
+
+    def build() -> Plan:
+        # Planning needs networkx and every node, which a warm import must not pay for.
+        from airflow_dbtlite.planning.planner import make_plan
+
+        return make_plan(manifest, options, places)
+
+    return cached("plan", (manifest.cache_key, options, places), Plan, build, manifest.edition)

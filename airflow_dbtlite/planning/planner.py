@@ -1,0 +1,154 @@
+"""Turns a manifest into a plan: which nodes share a task, and what each task waits for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+import networkx as nx
+from msgspec.structs import replace
+
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.manifest.graph import Graph
+from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
+from airflow_dbtlite.manifest.order import waits_for
+from airflow_dbtlite.manifest.selection.selector import Selection, select
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.asset_planner import plan_assets
+from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.descriptions import described
+from airflow_dbtlite.planning.folders import folder_of, untangle
+from airflow_dbtlite.planning.job_shares import share_of
+from airflow_dbtlite.planning.options import PlanOptions, TestMode
+from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Assets, Folder, Plan, Task
+from airflow_dbtlite.planning.task_ids import Claim, assign_ids, label
+from airflow_dbtlite.planning.task_settings import settings_for
+from airflow_dbtlite.templating.warn_error import Strictness
+
+STAGES = {"unit_test": 0, "test": 2}  # around the model, in a task that runs all three
+
+
+def make_plan(manifest: Manifest, options: PlanOptions, places: Mapping[str, Place] | None = None) -> Plan:
+    Strictness.of_project(manifest.settings.flags).check(manifest.settings.warnings)
+    graph = Graph(manifest.nodes)
+    running = _running(manifest, graph, options)
+    if chain := options.chain:
+        selected = {name: list(_running(manifest, graph, job)) for name, job in chain.jobs}
+        running = {key: manifest.nodes[key] for key in sorted(share_of(chain.own, selected, graph))}
+    _refuse_problems(running.values(), manifest)
+    claims = {key: _claim(node, manifest, running, options.tests) for key, node in running.items()}
+    ids = assign_ids(claims.values(), options.prefix)
+    task_of = {key: ids[claim] for key, claim in claims.items()}
+    members: dict[str, list[Node]] = defaultdict(list)
+    for node in sorted(
+        running.values(), key=lambda node: (STAGES.get(node.resource_type, 1), node.unique_id)
+    ):
+        members[task_of[node.unique_id]].append(node)
+    gates = {task_of[key] for key, node in running.items() if node.resource_type == "source"}
+
+    order: nx.DiGraph[str] = nx.DiGraph()
+    order.add_nodes_from(members)
+    for key, parents in waits_for(graph, running, tests_block=True).items():
+        order.add_edges_from((task_of[p], task_of[key]) for p in parents if task_of[p] != task_of[key])
+    if options.block_all:
+        first = [task for task in members if task not in gates and gates.issuperset(order.pred[task])]
+        order.add_edges_from((gate, task) for gate in gates for task in first)
+
+    task_ids = list(nx.lexicographical_topological_sort(order))
+    folders = untangle(_folders(task_ids, members, order, manifest), order)
+    tasks = {RUN_START: Task("start")}
+    for task_id in task_ids:
+        tasks[task_id] = Task(
+            "gate" if task_id in gates else "nodes",
+            tuple(node.unique_id for node in members[task_id]),
+            tuple(sorted(order.pred[task_id])) or (RUN_START,),
+            folders[task_id],
+            settings=settings_for(members[task_id], manifest.settings),
+        )
+    # A leaf turns upstream_failed while its other parents still run, so the leaves alone are not enough.
+    tasks[RUN_END] = Task("end", upstream=tuple(tasks))
+    nested = {folder[: depth + 1] for folder in folders.values() for depth in range(len(folder))}
+    assets = plan_assets(manifest, graph, task_of, order, places) if places else Assets()
+    if chain:
+        assets.at_end[chain.uri] = (RUN_START, *task_ids)
+    return Plan(described(tasks, manifest), tuple(sorted(nested)), assets)
+
+
+def _running(manifest: Manifest, graph: Graph, options: PlanOptions) -> dict[str, Node]:
+    """Return the nodes that get a task or a share of one. A source stands for its gate."""
+    kinds = REFERABLE | {"exposure"} | (frozenset() if options.tests == "none" else TESTS)
+    selection = replace(
+        options.selection, indirect=manifest.settings.flags.get("indirect_selection", "eager")
+    )
+    selected = [manifest.nodes[key] for key in select(manifest, graph, selection)]
+    running = {n.unique_id: n for n in selected if n.resource_type in kinds and not n.is_ephemeral}
+    if options.gates:
+        above = graph.ancestors(set(running))
+        if all(node.resource_type in TESTS for node in running.values()):  # a job that checks its sources
+            above |= {node.unique_id for node in selected}
+        ancestors = [manifest.nodes[key] for key in above & _gated(manifest, graph, options)]
+        running |= {node.unique_id: node for node in ancestors if node.freshness}
+    return running
+
+
+def _gated(manifest: Manifest, graph: Graph, options: PlanOptions) -> set[str]:
+    def refuse(message: str) -> None:  # a typing error must not take a gate away
+        raise CompileError(f"In FreshnessGate's sources: {message}")
+
+    if not options.gated:
+        return set(manifest.nodes)
+    chosen = select(manifest, graph, Selection(options.gated), warn=refuse)
+    if not any(manifest.nodes[key].freshness for key in chosen):
+        refuse("Nothing that it selects is a source with freshness. Write it as 'source:stripe'.")
+    return chosen
+
+
+def _refuse_problems(nodes: Iterable[Node], manifest: Manifest) -> None:
+    """A task that cannot succeed is better found at import than in the night."""
+    for node in nodes:
+        for problem in node.problems:
+            raise CompileError(problem.message, manifest.settings.file_of(node), problem.line)
+
+
+def _subject(test: Node, manifest: Manifest) -> Node | None:
+    """Return the one node that a test is about, unless it reads several or none."""
+    if test.resource_type == "unit_test" and test.attached_node:
+        return manifest.nodes[test.attached_node]
+    return manifest.nodes[test.parents[0]] if len(set(test.parents)) == 1 else None
+
+
+def _claim(node: Node, manifest: Manifest, running: Mapping[str, Node], tests: TestMode) -> Claim:
+    """Name the task that runs a node. Nodes with equal claims share it."""
+    project, kind = manifest.settings.name, node.resource_type
+    if kind not in TESTS:
+        word = "freshness" if kind == "source" else kind
+        return Claim(f"{word}.{label(node, project)}", node.unique_id, rank=int(node.package_name != project))
+    subject = _subject(node, manifest)
+    if subject is None or tests == "each":
+        # A unit test's name is unique only within its model.
+        name = (
+            f"{label(subject, project)}.{node.name}"
+            if subject and kind == "unit_test"
+            else label(node, project)
+        )
+        return Claim(f"{kind}.{name}", node.unique_id, rank=2)
+    if tests == "inline" and subject.unique_id in running and subject.resource_type != "source":
+        return _claim(subject, manifest, running, tests)
+    rank = int(subject.package_name != project)
+    return Claim(f"{kind}.{label(subject, project)}", f"{kind} of {subject.unique_id}", rank)
+
+
+def _folders(
+    task_ids: list[str], members: Mapping[str, list[Node]], order: nx.DiGraph[str], manifest: Manifest
+) -> dict[str, Folder]:
+    position = {task_id: index for index, task_id in enumerate(task_ids)}
+    folders: dict[str, Folder] = {}
+    for task_id in task_ids:
+        node = members[task_id][0]
+        if subject := _subject(node, manifest) if node.resource_type in TESTS else node:
+            folders[task_id] = folder_of(subject, manifest.settings.name)
+        else:
+            # Beside its last parent, a test that spans folders adds no edge back to an earlier one.
+            last = max(order.pred[task_id], key=position.__getitem__, default=None)
+            folders[task_id] = folders[last] if last else ()
+    return folders

@@ -1,0 +1,1 @@
+"""Reading a seed's CSV file, and inferring its column types."""

@@ -1,0 +1,1 @@
+"""Reading YAML files, with the line of each value."""

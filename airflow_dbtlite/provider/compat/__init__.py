@@ -1,0 +1,1 @@
+"""Every use of Airflow's internals, and every difference between its releases."""

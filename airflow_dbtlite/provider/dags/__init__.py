@@ -1,0 +1,1 @@
+"""Making DAGs and task groups from a task plan."""

@@ -1,0 +1,177 @@
+"""Turns a plan into Airflow's tasks and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from airflow_dbtlite.planning.options import FreshnessGate
+from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Folder, Task
+from airflow_dbtlite.planning.task_ids import group_id
+from airflow_dbtlite.provider.assets import as_asset, attach
+from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.dags.arguments import Arguments
+from airflow_dbtlite.provider.operators.exposures import ExposureOperator, by_unique_id
+from airflow_dbtlite.provider.operators.node import DbtLiteOperator, ProjectOperator, RunStartOperator
+from airflow_dbtlite.provider.operators.run_end import RunEndOperator
+from airflow_dbtlite.provider.operators.sensor import SourceFreshnessSensor
+from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.parameters import add_to_form
+
+
+class Builder:
+    """Adds a project's tasks to a group. Inside one of those tasks, it adds that one alone."""
+
+    def __init__(self, root: sdk.TaskGroup, project: Project, arguments: Arguments) -> None:
+        self._root = root
+        self._prefix: str = root.child_id("")
+        self._project = project
+        self._tasks = project.plan.tasks
+        self._gate = arguments.gate or FreshnessGate()
+        self._arguments = arguments
+        defaults = {**root.dag.default_args, **(root.default_args or {})}
+        self._alerts = arguments.on_warning_callback or defaults.get("on_warning_callback")
+        self._exposures = by_unique_id(arguments.exposures, project.manifest)
+        self._groups: dict[Folder, sdk.TaskGroup] = {(): root}
+        self._built: dict[str, ProjectOperator] = {}
+        self._asset = cache(as_asset)
+        self._building = False
+
+    def build(self) -> None:
+        for folder in self._project.plan.folders:
+            self._groups[folder] = self._group(folder)
+        named = self._own_id(versions.task_being_run(self._root.dag.dag_id))
+        if named is None:
+            # That includes a user's task, since one that branches must see all that it skips.
+            self._add(self._tasks)
+            add_to_form(self._root.dag)
+            return
+        if versions.WORKER_CHECKS_UPSTREAM:
+            self._add([*self._tasks[named].upstream, named])
+        else:
+            # Without run_start, what is wired to the whole group would seem to be wired to run_end.
+            self._add([RUN_START, RUN_END] if named == RUN_END else [named])
+        self._root.dag.task_dict = _OnDemand(self._root.dag.task_dict, self._supply)
+        for group in self._groups.values():
+            group.children = _OnDemand(group.children, self._supply)
+
+    def _own_id(self, task_id: str | None) -> str | None:
+        if task_id is None or not task_id.startswith(self._prefix):
+            return None
+        own_id = task_id.removeprefix(self._prefix)
+        return own_id if own_id in self._tasks else None
+
+    def _supply(self, task_id: str) -> None:
+        own_id = self._own_id(task_id)
+        # Airflow looks an id up while adding its task, to refuse duplicates.
+        if own_id and own_id not in self._built and not self._building:
+            self._add([own_id])
+
+    def _fill(self, folder: Folder) -> None:
+        inside = (key for key, task in self._tasks.items() if task.folder[: len(folder)] == folder)
+        self._supply(self._prefix + next(inside))
+
+    def _add(self, task_ids: Iterable[str]) -> None:
+        self._building = True
+        for task_id in task_ids:
+            task = self._tasks[task_id]
+            operator = self._built[task_id] = self._operator(task_id, task)
+            attach(operator, task_id, self._project.plan.assets, self._asset)
+            # set_upstream hashes the DAG, with all its task ids, for every edge: that is quadratic.
+            for upstream in (self._built[key] for key in task.upstream if key in self._built):
+                operator.upstream_task_ids.add(upstream.task_id)
+                upstream.downstream_task_ids.add(operator.task_id)
+        self._building = False
+
+    def _operator(self, task_id: str, task: Task) -> ProjectOperator:
+        arguments = {
+            "on_warning_callback": self._alerts,
+            **(self._arguments.operator_args or {}),
+            **(task.settings.arguments() if task.settings else {}),
+            "task_id": task_id,
+            "dag": self._root.dag,
+            "task_group": self._groups[task.folder],
+        }
+        if task.doc:
+            arguments["doc_md"] = task.doc
+        if task.owner:
+            arguments["owner"] = task.owner
+        if task.folder and self._prefix:
+            # A folder adds no prefix of its own, and so does not pass on that of the group around it.
+            arguments |= {"task_id": self._prefix + task_id, "task_display_name": task_id}
+        if task.kind != "start":
+            # A user's rule says when the project starts. Further in, it would let models past a failure.
+            arguments["trigger_rule"] = "all_done" if task.kind == "end" else "all_success"
+        project = self._project
+        refresh = self._exposures.get(task.nodes[0]) if task.nodes else None
+        if task.kind == "nodes" and not refresh:
+            return DbtLiteOperator._planned(project, task.nodes, **arguments)
+        arguments |= {"project_dir": project.directory, "target": project.target, "_project": project}
+        if refresh:
+            return ExposureOperator(node=task.nodes, refresh=refresh, **arguments)
+        if task.kind == "start":
+            return RunStartOperator(**arguments)
+        if task.kind == "end":
+            return RunEndOperator(artifacts_path=self._arguments.artifacts_path, **arguments)
+        # These are spelled out to overrule default_args: a skip would leak through trigger rules.
+        return SourceFreshnessSensor(
+            source=task.nodes[0],
+            timeout=self._gate.timeout,
+            poke_interval=self._gate.poke_interval,
+            deferrable=self._gate.deferrable,
+            require_interval=self._gate.require_interval,
+            loaded_at_timezone=self._gate.loaded_at_timezone,
+            mode="reschedule",
+            soft_fail=False,
+            never_fail=False,
+            silent_fail=False,
+            **arguments,
+        )
+
+    def _group(self, folder: Folder) -> sdk.TaskGroup:
+        parent = self._groups[folder[:-1]]
+        # Airflow prefixes the outermost folders itself.
+        parts = folder if parent is self._root else (*self._prefix.split(".")[:-1], *folder)
+        name = group_id(parts, distinct=False)
+        if {name, parent.child_id(name)} & parent.used_group_ids or name in (RUN_START, RUN_END):
+            name = group_id(parts, distinct=True)
+        group = _FolderGroup(
+            group_id=name,
+            prefix_group_id=False,
+            parent_group=parent,
+            dag=self._root.dag,
+            **versions.display_name(folder[-1]),
+        )
+        group.fill = lambda: self._fill(folder)
+        return group
+
+
+class _FolderGroup(sdk.TaskGroup):
+    fill: Callable[[], None]
+
+    def get_leaves(self) -> Generator[Any, None, None]:
+        # Airflow wires what follows an empty group to the DAG's leaves instead, which can make a cycle.
+        if next(iter(self), None) is None:
+            self.fill()
+        return super().get_leaves()
+
+
+class _OnDemand(dict[str, Any]):
+    """Tasks by id, where one that was left out is built when the DAG file asks for it."""
+
+    def __init__(self, built: Mapping[str, Any], supply: Callable[[str], None]) -> None:
+        super().__init__(built)
+        self._supply = supply
+
+    def __contains__(self, task_id: object) -> bool:
+        self._supply(str(task_id))
+        return super().__contains__(task_id)
+
+    def __getitem__(self, task_id: str) -> Any:
+        self._supply(task_id)
+        return super().__getitem__(task_id)
+
+    def get(self, task_id: str, default: Any = None) -> Any:
+        self._supply(task_id)
+        return super().get(task_id, default)

@@ -1,0 +1,42 @@
+"""The task of an exposure that runs a user's function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.task_ids import label
+from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.operators.node import DbtLiteOperator
+from airflow_dbtlite.provider.run.task_run import TaskRun
+
+Refresh = Callable[[sdk.Context], object]
+
+
+class ExposureOperator(DbtLiteOperator):
+    # A bound method would be copied with its object, which may be a client that holds a lock.
+    shallow_copy_attrs = ("refresh",)
+
+    def __init__(self, *, refresh: Refresh, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.refresh = refresh
+
+    def execute(self, context: sdk.Context) -> None:
+        super().execute(context)
+        if TaskRun(self._project, context).among(self._nodes):
+            self.refresh(context)
+
+
+def by_unique_id(functions: Mapping[str, Refresh] | None, manifest: Manifest) -> dict[str, Refresh]:
+    if not functions:
+        return {}
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise CompileError("exposures must map names to functions, as in exposures={'dashboard': refresh}.")
+    ids = {label(node, manifest.settings.name): node.unique_id for node in manifest.of_type("exposure")}
+    for name in functions:
+        if name not in ids:
+            advice = did_you_mean(str(name), ids, "Declare it under `exposures` in a property file.")
+            raise CompileError(f"exposures names '{name}', but the project has no such exposure.{advice}")
+    return {ids[name]: function for name, function in functions.items()}

@@ -1,0 +1,108 @@
+"""How results leave a task: as its XCom, its log lines and its state."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from airflow_dbtlite.errors import CompileError, DbtLiteError
+from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.masking import mask
+from airflow_dbtlite.provider.compat import sdk, versions
+
+log = logging.getLogger(__name__)
+RESULTS_KEY = "results"
+MAX_SQL_IN_XCOM = 250_000
+MAX_LINES_IN_ERROR = 20
+
+
+class Report(msgspec.Struct, frozen=True):
+    task_id: str
+    results: list[Result]
+
+
+def hide_secrets(text: str) -> str:
+    """Hide secret environment variables, and what Airflow masks, such as the connection's password."""
+    # Airflow stores these texts in PostgreSQL, which has no place for a NUL.
+    return str(sdk.redact(mask(text))).replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+def for_airflow(error: DbtLiteError) -> Exception:
+    """Return the error that makes Airflow retry only if another attempt could pass."""
+    kind = sdk.AirflowFailException if isinstance(error, CompileError) else sdk.AirflowException
+    failure: Exception = kind(hide_secrets(str(error)))
+    return failure
+
+
+def describe(result: Result) -> str:
+    message = f": {hide_secrets(result.message)}" if result.message else ""
+    return f"{result.status.upper()} {result.unique_id}{message}"
+
+
+def announce(result: Result) -> None:
+    level = logging.ERROR if result.failed else logging.WARNING if result.status == "warn" else logging.INFO
+    log.log(level, "%s (%.2f s)", describe(result), result.execution_time)
+    if query := result.rows_query:
+        log.log(level, "See the rows with:\n%s", hide_secrets(query))
+
+
+def sql_of(results: Sequence[Result]) -> str:
+    """Return a task's compiled SQL. Airflow shows only the start of a long text, so failures come first."""
+    ordered = sorted(results, key=lambda result: (not result.failed, result.status != "warn"))
+    parts = (
+        sql.strip() if len(results) == 1 else f"-- {result.status.upper()} {result.unique_id}\n{sql.strip()}"
+        for result in ordered
+        if (sql := result.compiled_code)
+    )
+    return hide_secrets("\n\n".join(parts))
+
+
+def secrets_among(values: Any) -> Iterator[str]:
+    """Yield the texts within `values` that Airflow masks, such as a var that came from a secret Variable."""
+    if isinstance(values, (Mapping, list, tuple)):
+        for value in values.values() if isinstance(values, Mapping) else values:
+            yield from secrets_among(value)
+    elif isinstance(values, str) and sdk.redact(values) != values:
+        yield values
+
+
+def without_secrets(result: Result) -> Result:
+    message, sql = result.message, result.compiled_code
+    return replace(result, message=message and hide_secrets(message), compiled_code=sql and hide_secrets(sql))
+
+
+def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
+    """XComs live in Airflow's database and show in its UI, so they carry no secret and no bulk."""
+    if sum(len(result.compiled_code or "") for result in results) > MAX_SQL_IN_XCOM:
+        results = [replace(result, compiled_code=None) for result in results]
+    return list(map(without_secrets, results))
+
+
+def push_results(context: sdk.Context, results: Sequence[Result]) -> None:
+    instance = context["ti"]
+    report: Any = msgspec.json.decode(msgspec.json.encode(Report(instance.task_id, fit_for_xcom(results))))
+    instance.xcom_push(key=RESULTS_KEY, value=report)
+
+
+def pull_results(context: sdk.Context, task_ids: Sequence[str]) -> dict[str, list[Result]]:
+    # An XCom backend on object storage gives back the address of a file that has expired.
+    found = [value for value in versions.pull_each(context, task_ids, RESULTS_KEY) if isinstance(value, dict)]
+    reports = msgspec.convert(found, list[Report])
+    return {report.task_id: report.results for report in reports}
+
+
+def summarize(lines: Sequence[str]) -> str:
+    more = len(lines) - MAX_LINES_IN_ERROR
+    return "\n".join([*lines[:MAX_LINES_IN_ERROR], *([f"... and {more} more"] if more > 0 else [])])
+
+
+def raise_failures(results: Sequence[Result]) -> None:
+    """Fail the task if any result did. Airflow retries it only if another attempt could pass."""
+    if failed := [result for result in results if result.failed]:
+        retryable = all(result.retryable for result in failed)
+        error = sdk.AirflowException if retryable else sdk.AirflowFailException
+        raise error(summarize([describe(result) for result in failed]))

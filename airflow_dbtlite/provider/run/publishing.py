@@ -1,0 +1,53 @@
+"""Writing a DAG run's artifacts to object storage."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from airflow_dbtlite.errors import CompileError, DbtLiteError
+from airflow_dbtlite.provider.compat import sdk
+
+# These have no folders, and asking them for one creates the bucket when its name is mistyped.
+BUCKET_STORES = frozenset({"s3", "s3a", "s3n", "gs", "gcs", "abfs", "abfss", "adl"})
+MAX_FOLDER_NAME = 200
+
+
+def check_destination(path: Any) -> None:
+    """Refuse at import what could never work. An ObjectStoragePath is not built, as that connects."""
+    if path is None or (not isinstance(path, (str, os.PathLike)) and isinstance(path, sdk.ObjectStoragePath)):
+        return
+    address = urlsplit(str(path))
+    if not (address.scheme or address.path.startswith("/")) or address.password:
+        raise CompileError(
+            "artifacts_path must be an absolute path or an address, with a connection's id in place of any "
+            "password: 's3://aws_default@bucket/dbt' or 'file:///var/lib/dbt'."
+        )
+    if "{{" in str(path):
+        raise CompileError("artifacts_path is not a template. Each DAG run gets its own folder below it.")
+
+
+def folder_name(identifier: str) -> str:
+    """Return a name that every store takes. A digest keeps apart the ids that had to change."""
+    name = re.sub(r"[^A-Za-z0-9_.-]|^\.|\.$", "-", identifier)[:MAX_FOLDER_NAME]
+    return name if name == identifier else f"{name}-{hashlib.sha256(identifier.encode()).hexdigest()[:8]}"
+
+
+def publish(destination: Any, identifiers: Iterable[str], files: Mapping[str, bytes]) -> str:
+    """Write the files into a folder named after the identifiers, and return its address."""
+    try:
+        folder = sdk.ObjectStoragePath(destination).joinpath(*map(folder_name, identifiers))
+        if folder.protocol not in BUCKET_STORES:
+            folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    except Exception as error:  # each store's library has errors of its own
+        raise DbtLiteError(
+            f"Cannot publish the artifacts to {destination}: {type(error).__name__}: {error}\n"
+            "Check artifacts_path, its connection and its provider, then clear this task."
+        ) from error
+    return str(folder)

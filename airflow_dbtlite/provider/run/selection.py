@@ -1,0 +1,76 @@
+"""Which of a DAG's nodes one run builds, and how the tasks of the others stand aside."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from airflow_dbtlite.manifest.cache import cached
+from airflow_dbtlite.manifest.nodes import TESTS
+from airflow_dbtlite.manifest.selection.selector import Selection, select
+from airflow_dbtlite.planning.plan import RUN_END
+from airflow_dbtlite.planning.reads import tables_tested
+from airflow_dbtlite.provider.project import Project
+
+
+def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> frozenset[str]:
+    """Return the plan's nodes that match, and the sources above them, which stand for their gates."""
+    manifest = project.manifest
+
+    def choose() -> frozenset[str]:
+        # Selecting needs networkx and every node, so one task on a worker does it for the others.
+        from airflow_dbtlite.manifest.graph import Graph
+
+        graph, tasks = Graph(manifest.nodes), project.plan.tasks.values()
+        indirect = manifest.settings.flags.get("indirect_selection", "eager")
+        matched = select(manifest, graph, Selection(criteria, indirect=indirect))
+        nodes = {key for task in tasks if task.kind == "nodes" for key in task.nodes} & matched
+        gates = {key for task in tasks if task.kind == "gate" for key in task.nodes}
+        return frozenset(nodes | gates & (graph.ancestors(nodes) | matched))
+
+    return cached(
+        "selection", (manifest.cache_key, project.options, criteria), frozenset[str], choose, manifest.edition
+    )
+
+
+def proves_its_tables(project: Project, nodes: Sequence[str], chosen: Collection[str]) -> bool:
+    """Tell whether the run builds the tables that a task would announce, and runs all their tests."""
+    if not all(key in chosen for key in nodes):
+        return False
+    find = project.manifest.node
+    tables = {
+        table for key in nodes if find(key).resource_type in TESTS for table in tables_tested(find(key))
+    }
+    planned = (key for task in project.plan.tasks.values() if task.kind == "nodes" for key in task.nodes)
+    return not tables or not any(
+        key in tables or (key.startswith("test.") and tables & tables_tested(find(key)))
+        for key in planned
+        if key not in chosen
+    )
+
+
+def is_waited_for(project: Project, task_id: str, chosen: Collection[str], built: Mapping[str, Any]) -> bool:
+    """Tell whether skipping a task would skip one that has work. `built` has the edges that users added."""
+    assert project.options is not None
+    prefix = project.options.prefix
+    tasks = {prefix + key: task for key, task in project.plan.tasks.items()}
+    below: dict[str, set[str]] = defaultdict(set)
+    for key, task in tasks.items():
+        for upstream in task.upstream:
+            below[prefix + upstream].add(key)
+    for key, operator in built.items():
+        below[key] |= operator.downstream_task_ids
+
+    seen, waiting = {prefix + RUN_END}, list(below[task_id])
+    while waiting:
+        if (key := waiting.pop()) in seen:
+            continue
+        seen.add(key)
+        if key in tasks:
+            if any(node in chosen for node in tasks[key].nodes):
+                return True
+        elif isinstance(getattr(built[key], "_project", None), Project):
+            return True  # another project's task, which makes its own choice
+        waiting += below[key]
+    return False

@@ -1,0 +1,97 @@
+"""A project as one task of one DAG run sees it, after the run's parameters and Airflow's templates."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec.structs import replace
+
+from airflow_dbtlite.errors import DbtLiteError
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.plan import Task
+from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.outcomes import for_airflow
+from airflow_dbtlite.provider.run.parameters import Parameters
+
+log = logging.getLogger(__name__)
+NOT_SELECTED = "This run's `select` leaves this task out."
+
+
+class TaskRun:
+    def __init__(self, project: Project, context: sdk.Context) -> None:
+        self._project = project
+        self._context = context
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        """A hand-made task has none: its DAG says what it runs."""
+        return Parameters.of(self._context) if self._project.options else Parameters()
+
+    @cached_property
+    def _vars(self) -> dict[str, Any]:
+        """The vars that the import could not know."""
+        project, given = self._project, self.parameters.vars
+        rest = {name: value for name, value in project.given_vars.items() if name not in given}
+        return {**project.templating.in_task(rest, self._context), **given}
+
+    def manifest(self, nodes: Sequence[str] | None) -> Manifest:
+        base, full_refresh = self._project.manifest, self.parameters.full_refresh
+        if not self._vars and not full_refresh:
+            return base
+        from airflow_dbtlite.compiler.overrides import Overrides, overridden
+
+        return overridden(base, Overrides({**base.vars, **self._vars}, full_refresh), nodes)
+
+    def all_vars(self) -> dict[str, Any]:
+        return {**self._project.given_vars, **self._vars}
+
+    def args(self) -> dict[str, Any]:
+        """Return the run's options under dbt's names. They reach artifacts, so secrets are hidden."""
+        given = self.parameters
+        return {
+            "vars": {key: sdk.redact(v, key) for key, v in {**self._project.vars, **self._vars}.items()},
+            **({"select": list(given.select)} if given.select else {}),
+            **({"full_refresh": True} if given.full_refresh else {}),
+        }
+
+    def among(self, nodes: Iterable[str]) -> list[str]:
+        """Return those of the nodes that this run selects."""
+        return [key for key in nodes if not self.parameters.select or key in self._chosen]
+
+    @cached_property
+    def _chosen(self) -> frozenset[str]:
+        from airflow_dbtlite.provider.run.selection import chosen_nodes
+
+        return chosen_nodes(self._project, self.parameters.select)
+
+    def narrowed(self, tasks: Mapping[str, Task]) -> dict[str, Task]:
+        """Return the tasks with just the nodes that this run selects. Bad parameters fail here."""
+        try:
+            self.args()
+            if not self.parameters.select:
+                return dict(tasks)
+            return {key: replace(task, nodes=tuple(self.among(task.nodes))) for key, task in tasks.items()}
+        except DbtLiteError as error:
+            raise for_airflow(error) from None
+
+    def stands_aside(self, task: Any, nodes: Sequence[str]) -> bool:
+        """Skip a task that the run leaves out, or say that it must succeed idly to let later ones run."""
+        if not self.parameters.select:
+            return False
+        from airflow_dbtlite.provider.run.selection import is_waited_for, proves_its_tables
+
+        selected = self.among(nodes)
+        if task.outlets and not proves_its_tables(self._project, nodes, self._chosen):
+            task.outlets = []
+        if selected:
+            return False
+        if not is_waited_for(self._project, task.task_id, self._chosen, task.dag.task_dict):
+            raise sdk.AirflowSkipException(NOT_SELECTED)
+        # Airflow would skip the selected tasks after a skipped one. A trigger rule that lets them run
+        # would also let them run past every other skip.
+        log.info("%s It builds nothing, and succeeds only so that the selected tasks can run.", NOT_SELECTED)
+        return True

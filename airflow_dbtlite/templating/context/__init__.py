@@ -1,0 +1,1 @@
+"""What templates see: `ref`, `var`, `this` and the other members of dbt's context."""

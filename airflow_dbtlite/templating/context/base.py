@@ -1,0 +1,299 @@
+"""The context of a model, test, hook or macro: what parsing and running have in common."""
+
+from __future__ import annotations
+
+import logging
+from abc import ABC, abstractmethod
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Undefined
+from msgspec import to_builtins
+
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.manifest.cache import cached
+from airflow_dbtlite.manifest.documents import node_document
+from airflow_dbtlite.manifest.nodes import Macro, Node, Ref, Settings
+from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.masking import mask
+from airflow_dbtlite.templating.adapter.base import Adapter
+from airflow_dbtlite.templating.context.exceptions import exceptions
+from airflow_dbtlite.templating.context.functions import MacroReturn
+from airflow_dbtlite.templating.context.seeds import load_agate_table
+from airflow_dbtlite.templating.context.statements import Statements
+from airflow_dbtlite.templating.context.values import Surroundings, ValueScope
+from airflow_dbtlite.templating.jinja.scope import Members
+from airflow_dbtlite.templating.lookup import BUILT_IN, MACRO_PREFIX, MacroIndex
+from airflow_dbtlite.warehouses.base import Session, Warehouse
+from airflow_dbtlite.warehouses.relation import Relation
+
+log = logging.getLogger("airflow_dbtlite.template")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    """What the contexts of one project share."""
+
+    around: Surroundings
+    project_dir: Path
+    settings: Settings
+    target: TargetProfile
+    vars: Mapping[str, Any]
+    macros: MacroIndex
+    warehouse: type[Warehouse]
+    _vars: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def vars_of(self, package: str) -> Mapping[str, Any]:
+        if package not in self._vars:
+            declared = yaml.load(self.settings.vars.get(package, "{}"), yaml.CSafeLoader)
+            self._vars[package] = ChainMap(dict(self.vars), dict(self.target.vars), declared)
+        return self._vars[package]
+
+    def relation_of(self, node: Node) -> Relation:
+        quoting = node.foreign_quoting or self.settings.quoting
+        if node.resource_type == "source":  # as in dbt, the project's `quoting` does not reach sources
+            own = node.details["quoting"]
+            quoting = {
+                part: on if own[part] is None else own[part] for part, on in self.warehouse.quoting.items()
+            }
+        # A DAG's Target may leave the database to the connection.
+        database = node.database or self.around.invocation.connection_fields.get("database")
+        return self.warehouse.relation.create(database, node.schema, node.alias, quote_policy=quoting)
+
+
+class BoundMacro:
+    """A compiled macro, tied to the context that calls it."""
+
+    def __init__(self, context: MacroContext, macro: Macro) -> None:
+        self._context = context
+        self._macro = macro
+        self._function: Callable[..., Any] | None = None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        context, macro = self._context, self._macro
+        template = context.templates.of_code(macro.code or _built_in_code(macro))
+        if self._function is None:
+            module = context.jinja_context(template)
+            list(template.root_render_func(module))
+            self._function = module.vars[MACRO_PREFIX + macro.name]
+        if not context.stack:
+            context.called[macro.unique_id] = None
+        context.stack.append(macro.unique_id)
+        try:
+            return self._function(*args, **kwargs)
+        except MacroReturn as result:
+            return result.value
+        except Exception as error:
+            raise context.explain(error, template, context.file_of(macro), macro.line) from None
+        finally:
+            context.stack.pop()
+
+    def __repr__(self) -> str:
+        return f"<macro {self._macro.package_name}.{self._macro.name}>"
+
+
+_BUILT_IN_CODE: dict[str, bytes] = {}
+
+
+def _built_in_code(macro: Macro) -> bytes:
+    def build() -> bytes:
+        from airflow_dbtlite.templating.jinja.definitions import compiled
+
+        return compiled(macro).code
+
+    if macro.macro_sql not in _BUILT_IN_CODE:
+        _BUILT_IN_CODE[macro.macro_sql] = cached("code", macro.macro_sql, bytes, build)
+    return _BUILT_IN_CODE[macro.macro_sql]
+
+
+class PackageMacros(Mapping[str, Callable[..., Any]]):
+    """What `dbt_utils` is in `dbt_utils.star()`."""
+
+    def __init__(self, context: MacroContext, package: str) -> None:
+        self._context = context
+        self._package = package
+        self._names = context.engine.macros.names[package]
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._context.bind(self._context.engine.macros.load(self._package, name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._names))
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class MacroContext(ValueScope, ABC):
+    var_advice = (
+        "Add it under `vars` in dbt_project.yml, pass it with --vars or the DAG's `vars`, or give a default."
+    )
+
+    def __init__(self, engine: Engine, node: Node | None, package: str, session: Session | None) -> None:
+        super().__init__(engine.around, engine.vars_of(package))
+        self.engine = engine
+        self.node = node
+        self.package = package
+        self.session = session
+        self.settings = engine.settings
+        self.target = engine.target
+        self.project_dir = engine.project_dir
+        self.warehouse = engine.warehouse
+        self.stack: list[str] = []
+        self.called: dict[str, None] = {}  # the macros that the node's own text called, in order
+        self._bound: dict[str, BoundMacro] = {}
+
+    @abstractmethod
+    def resolve_ref(self, ref: Ref) -> Relation: ...
+
+    @abstractmethod
+    def resolve_source(self, source_name: str, table_name: str) -> Relation: ...
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return Adapter(self)
+
+    @cached_property
+    def statements(self) -> Statements:
+        return Statements()
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The node's config, which this context may change."""
+        return dict(to_builtins(self.node.config)) if self.node else {}
+
+    @cached_property
+    def model(self) -> dict[str, Any]:
+        """As in dbt, `model` lacks the keys that are null, though `config.get` and `graph` have them."""
+        document = node_document(self.node, self.settings) if self.node else {}
+        return _without_nulls(document | {"config": _without_nulls(self.config)}) if document else {}
+
+    def members(self) -> Members:
+        node = self.node
+        members = super().members() | {
+            "execute": lambda: self.session is not None,
+            "ref": lambda: self._ref,
+            "source": lambda: self._source,
+            "adapter": lambda: self.adapter,
+            "api": lambda: {"Relation": self.adapter.Relation, "Column": self.warehouse.column},
+            "column": lambda: self.warehouse.column,
+            "exceptions": lambda: exceptions(self.warn),
+            "model": lambda: self.model,
+            "airflow_run": self._airflow_run,
+            "project_name": lambda: self.settings.name,
+            "database": lambda: (
+                self.engine.relation_of(node).database if node else self.lookup("target")["database"]
+            ),
+            "schema": lambda: node.schema if node else self.target.schema,
+            "sql": lambda: self.model.get("compiled_code"),
+            "compiled_code": lambda: self.model.get("compiled_code"),
+            "pre_hooks": lambda: self.config.get("pre-hook", []),
+            "post_hooks": lambda: self.config.get("post-hook", []),
+            "store_result": lambda: self.statements.store_result,
+            "store_raw_result": lambda: self.statements.store_raw_result,
+            "load_result": lambda: self.statements.load_result,
+            "load_agate_table": lambda: partial(load_agate_table, self),
+            "write": lambda: (
+                lambda payload: ""
+            ),  # the statement is in the log; nothing is written to the project
+            "env": lambda: self.lookup("target"),
+            "sql_now": lambda: self.call("current_timestamp"),
+            "context_macro_stack": lambda: {"call_stack": self.stack},
+        }
+        if node:
+            members["this"] = lambda: (
+                None if node.resource_type == "operation" else self.engine.relation_of(node)
+            )
+        return members
+
+    def _airflow_run(self) -> dict[str, Any] | None:
+        date, interval = self.invocation.logical_date, self.invocation.data_interval
+        if date is None or interval is None:
+            return None
+        return {"logical_date": date, "data_interval_start": interval[0], "data_interval_end": interval[1]}
+
+    def find(self, name: str) -> Any:
+        index = self.engine.macros
+        if name in index.names and not any(
+            name in index.names[package] for package in (self.package, self.settings.name)
+        ):
+            return PackageMacros(self, name)
+        return self.macro(name) or super().find(name)
+
+    def known_names(self) -> Iterable[str]:
+        names = self.engine.macros.names
+        return {
+            *super().known_names(),
+            *names,
+            *names[self.package],
+            *names[self.settings.name],
+            *names[BUILT_IN],
+        }
+
+    def bind(self, macro: Macro) -> Callable[..., Any]:
+        key = macro.unique_id
+        if key not in self._bound:
+            self._bound[key] = BoundMacro(self, macro)
+        return self._bound[key]
+
+    def file_of(self, macro: Macro) -> str | None:
+        """Return the file to blame for an error in a macro. A built-in one blames its caller."""
+        return None if macro.package_name == BUILT_IN else self.settings.file_of(macro)
+
+    def macro(self, name: str) -> Callable[..., Any] | None:
+        found = self.engine.macros.plain(name, self.package)
+        return self.bind(found) if found else None
+
+    def call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        function = self.lookup(name)
+        if not callable(function):
+            raise CompileError(f"There is no macro '{name}'.")
+        return function(*args, **kwargs)
+
+    def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Callable[..., Any]:
+        if not isinstance(macro_namespace, str | None):
+            raise CompileError(
+                "adapter.dispatch takes one package's name. List more under `dispatch` in dbt_project.yml."
+            )
+        return self.bind(self.engine.macros.dispatch(macro_name, macro_namespace, self.package))
+
+    def is_overridden(self, name: str) -> bool:
+        return self.engine.macros.is_overridden(name, self.package)
+
+    def builds(self, schema: str, name: str) -> bool:
+        return False
+
+    def warn(self, message: str) -> None:
+        if self.invocation.strictness.is_error("JinjaLogWarning"):
+            raise CompileError(message)
+        log.warning("%s", mask(message))
+
+    def _ref(self, *args: Any, version: Any = None, v: Any = None, package: Any = None, **_: Any) -> Relation:
+        if len(args) not in (1, 2) or not all(isinstance(part, str) for part in (*args, package or "")):
+            raise CompileError(f"ref() takes a name, or a package and a name, as text; {_got(args)}")
+        version = v if version is None else version
+        if not isinstance(version, str | int | float | None):
+            raise CompileError(f"The version in ref('{args[-1]}') must be a number or text.")
+        return self.resolve_ref(Ref(str(args[-1]), str(args[0]) if len(args) == 2 else package, version))
+
+    def _source(self, *args: Any, **named: Any) -> Relation:
+        names = (*args, *(named[key] for key in ("source_name", "table_name") if key in named))
+        if len(names) != 2 or not all(isinstance(name, str) for name in names):
+            raise CompileError(f"source() takes a source's name and a table's name, as text; {_got(names)}")
+        return self.resolve_source(str(names[0]), str(names[1]))
+
+
+def _got(arguments: tuple[Any, ...]) -> str:
+    unquoted = any(isinstance(argument, Undefined) for argument in arguments)
+    return "put each name in quotes." if unquoted else f"it got {arguments!r}."
+
+
+def _without_nulls(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value is not None}

@@ -1,0 +1,191 @@
+"""The context in which a node runs: refs reach real relations, and queries reach the warehouse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
+from typing import Any
+
+from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.manifest.documents import SECTIONS, macro_document, node_document
+from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Ref
+from airflow_dbtlite.manifest.references import find_ref, find_source
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.templating.context.base import Engine, MacroContext
+from airflow_dbtlite.templating.context.values import Surroundings
+from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.templating.jinja.sandbox import Templates
+from airflow_dbtlite.templating.jinja.scope import LazyMapping, Members
+from airflow_dbtlite.templating.lookup import MacroIndex
+from airflow_dbtlite.warehouses.base import Session, Warehouse
+from airflow_dbtlite.warehouses.relation import Relation
+
+Validator = Callable[[Any], object] | None
+
+
+class Run:
+    """What the contexts of one command or task share."""
+
+    def __init__(
+        self, manifest: Manifest, warehouse: type[Warehouse], invocation: Invocation, *, parsing: bool = False
+    ) -> None:
+        self.manifest = manifest
+        self.engine = Engine(
+            around=Surroundings(
+                Templates(parsing=parsing, stored=manifest.template), invocation, manifest.target
+            ),
+            project_dir=manifest.project_dir,
+            settings=manifest.settings,
+            target=manifest.target,
+            vars=manifest.vars,
+            macros=MacroIndex(
+                manifest.header.macro_names, manifest.macro, manifest.settings, manifest.target.type
+            ),
+            warehouse=warehouse,
+        )
+        sections = [name for name in dict.fromkeys(SECTIONS.values()) if name != "unit_tests"]
+        makers: Members = {name: partial(self._section, name) for name in (*sections, "functions")}
+        self.graph = LazyMapping(makers | {"macros": self._macros})
+
+    @cached_property
+    def by_alias(self) -> dict[str, list[Node]]:
+        nodes: dict[str, list[Node]] = {}
+        for node in self.manifest.nodes.values():
+            nodes.setdefault((node.alias or "").lower(), []).append(node)
+        return nodes
+
+    def _section(self, section: str) -> dict[str, dict[str, Any]]:
+        nodes = (*self.manifest.nodes.values(), *self.manifest.orphans())
+        return {
+            node.unique_id: node_document(node, self.manifest.settings)
+            for node in nodes
+            if SECTIONS[node.resource_type] == section
+        }
+
+    def _macros(self) -> dict[str, dict[str, Any]]:
+        return {macro.unique_id: macro_document(macro) for macro in self.manifest.macros()}
+
+
+class RunConfig:
+    """`config` while running. Calls were collected when the node was parsed, so they now do nothing."""
+
+    def __init__(self, values: Mapping[str, Any], model: Mapping[str, Any]) -> None:
+        self._values = values
+        self.model = model
+
+    def __call__(self, *_: Any, **__: Any) -> str:
+        return ""
+
+    set = __call__
+
+    def get(self, name: str, default: Any = None, validator: Validator = None) -> Any:
+        key = name.replace("_", "-") if name in ("pre_hook", "post_hook") else name
+        value = self._values.get(key, default)
+        if validator and default is not None:
+            validator(value)
+        return value
+
+    def require(self, name: str, validator: Validator = None) -> Any:
+        return _required(self._values, name, f"the config `{name}`", validator)
+
+    def meta_get(self, name: str, default: Any = None, validator: Validator = None) -> Any:
+        return RunConfig(self._values.get("meta", {}), self.model).get(name, default, validator)
+
+    def meta_require(self, name: str, validator: Validator = None) -> Any:
+        return _required(self._values.get("meta", {}), name, f"`{name}` in its `meta` config", validator)
+
+    def persist_relation_docs(self) -> Any:
+        return self.get("persist_docs", {}).get("relation", False)
+
+    def persist_column_docs(self) -> Any:
+        return self.get("persist_docs", {}).get("columns", False)
+
+
+def _required(values: Mapping[str, Any], name: str, what: str, validator: Validator) -> Any:
+    if name not in values:
+        raise CompileError(f"This node needs {what}.")
+    if validator:
+        validator(values[name])
+    return values[name]
+
+
+class RunContext(MacroContext):
+    def __init__(
+        self, run: Run, node: Node | None, session: Session | None, package: str | None = None
+    ) -> None:
+        super().__init__(
+            run.engine, node, node.package_name if node else package or run.engine.settings.name, session
+        )
+        self.run = run
+        self.ephemerals: dict[str, Node] = {}  # the ephemeral models that this node reads, by CTE name
+        self.cte_owners: dict[str, str] = {}  # for the whole query: two ephemeral models may share an alias
+
+    def members(self) -> Members:
+        return super().members() | {
+            "config": lambda: RunConfig(self.config, self.model),
+            "graph": lambda: self.run.graph,
+            "selected_resources": lambda: list(self.invocation.selected()),
+            "metric": lambda: lambda *names: names[-1],
+        }
+
+    def builds(self, schema: str, name: str) -> bool:
+        def any_builds(nodes: Iterable[Node]) -> bool:
+            return any(
+                self.engine.relation_of(node)
+                .incorporate(dbt_created=True)
+                .matches(self.target.database, schema, name)
+                for node in nodes
+                if node.relation_name and not node.source_name and not node.is_foreign
+            )
+
+        # Most relations have their node's name, and then the other nodes need not be read.
+        return any_builds(self.run.manifest.named(name)) or any_builds(
+            self.run.by_alias.get(name.lower(), ())
+        )
+
+    def late_field(self, name: str) -> str:
+        raise CompileError(f"The connection does not give target.{name}. Pass it as Target({name}=...).")
+
+    def resolve_ref(self, ref: Ref) -> Relation:
+        manifest = self.run.manifest
+        found = find_ref(manifest.named(ref.name), ref, self.package, self.settings)
+        if found is None:
+            names = (node.name for node in manifest.nodes.values() if node.resource_type in REFERABLE)
+            raise CompileError(f"{ref} matches no enabled model.{did_you_mean(ref.name, names)}")
+        ordered = self.node and self.node.resource_type not in ("operation", "source")
+        if self.node and ordered and found.unique_id not in (*self.node.parents, self.node.unique_id):
+            raise CompileError(
+                f"{ref} was not reached while compiling, so nothing makes this node wait for it. "
+                f"Add the line `-- depends_on: {{{{ {ref} }}}}` outside any condition."
+            )
+        return self.relation_to_read(found)
+
+    def resolve_source(self, source_name: str, table_name: str) -> Relation:
+        found = find_source(self.run.manifest.named(table_name), source_name, self.package, self.settings)
+        if found is None:
+            raise CompileError(f"source('{source_name}', '{table_name}') matches no enabled source table.")
+        return self.relation_to_read(found)
+
+    def relation_to_read(self, parent: Node) -> Relation:
+        if not parent.is_ephemeral:
+            relation = self.engine.relation_of(parent)
+        elif self.node is None:
+            raise CompileError(
+                f"'{parent.name}' is ephemeral, so it has no relation for an operation to read."
+            )
+        else:
+            relation = self.cte_named(parent.alias or parent.name)
+            if self.cte_owners.setdefault(relation.render(), parent.unique_id) != parent.unique_id:
+                relation = self.cte_named(parent.unique_id)
+            self.ephemerals[relation.render()] = parent
+        return relation.incorporate(limit=0) if self.invocation.empty else relation
+
+    def cte_named(self, name: str) -> Relation:
+        kind = self.warehouse.relation
+        name = kind.add_ephemeral_prefix(name)
+        return kind.create(identifier=name, type="cte", quote_policy={"identifier": not name.isidentifier()})
+
+    def for_ephemeral(self, ephemeral: Node) -> RunContext:
+        context = RunContext(self.run, ephemeral, self.session)
+        context.cte_owners = self.cte_owners
+        return context

@@ -1,0 +1,1 @@
+"""The Jinja sandbox, and reading templates without running them."""

@@ -1,0 +1,49 @@
+"""Cutting a template into tags and blocks that can run one after another, each on its own.
+
+Parsing wants a model's calls and not its text. Whole models all differ, but their pieces repeat, and so
+are compiled once for the project.
+"""
+
+from __future__ import annotations
+
+import re
+
+from airflow_dbtlite.templating.jinja.blocks import STRING
+
+_TAG = re.compile(
+    r"\{#.*?#\}"
+    rf"""|(?P<expression>\{{\{{(?:[^'"}}]++|{STRING}|\}}(?!\}}))*+\}}\}})"""
+    rf"""|\{{%[-+]?\s*(?P<word>\w+)(?:[^'"%]++|{STRING}|%(?!\}}))*+%\}}"""
+    r"|(?P<unclosed>\{[{%#])",
+    re.DOTALL,
+)
+# Any other tag may give a name to what follows it.
+_DEPTH = {
+    "if": 1,
+    "endif": -1,
+    "for": 1,
+    "endfor": -1,
+    "call": 1,
+    "endcall": -1,
+    "elif": 0,
+    "else": 0,
+    "do": 0,
+}
+
+
+def pieces_of(text: str) -> list[tuple[str, int]] | None:
+    """Return each piece with the number of lines above it, or None if the text must stay whole."""
+    pieces = []
+    depth = start = line = 0
+    for tag in _TAG.finditer(text):
+        if not tag.lastgroup:
+            continue
+        if tag["unclosed"] or (tag["word"] and tag["word"] not in _DEPTH):
+            return None
+        if depth == 0:
+            line += text.count("\n", start, tag.start())
+            start = tag.start()
+        depth += _DEPTH.get(tag["word"], 0)
+        if depth == 0:
+            pieces.append((text[start : tag.end()], line))
+    return None if depth else pieces

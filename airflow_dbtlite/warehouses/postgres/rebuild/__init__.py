@@ -1,0 +1,1 @@
+"""Replacing or altering a relation while others use it."""
