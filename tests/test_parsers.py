@@ -146,7 +146,7 @@ def comment_of(text):
     return "/* " + text.replace("*", "") + " */"
 
 
-def statements(*forms):
+def scripts(*forms):
     piece = st.tuples(st.sampled_from([*forms, comment_of, sql.quote_name]), AWKWARD).map(
         lambda pair: pair[0](pair[1])
     )
@@ -161,7 +161,7 @@ def line_comment(text):
 
 @seeded
 @given(
-    statements(
+    scripts(
         sql.quote_text,
         line_comment,
         lambda text: "E" + statements.quote_text(text),
@@ -177,7 +177,7 @@ def test_postgres_statements_come_apart_where_they_were_joined(written, more):
 
 @seeded
 @given(
-    statements(
+    scripts(
         statements.quote_text,
         line_comment,
         lambda text: "//" + line_comment(text),

@@ -132,7 +132,7 @@ def test_the_wait_for_a_turn_is_logged_and_can_be_cancelled(any_project, caplog)
     any_project.write({"models/m.sql": "select 1 as x"})
     runner, warehouse = runner_for(any_project)
     with warehouse, warehouse.session() as rival, ThreadPoolExecutor(1) as pool:
-        rival.take_turn(warehouse.relation.create("warehouse", "app", "m"))
+        rival.lock_for_build(warehouse.relation.create("warehouse", "app", "m"))
         waiting = pool.submit(runner.run, "model.shop.m")
         try:
             until(lambda: "Waiting for another run" in caplog.text)
@@ -149,7 +149,7 @@ def test_a_failed_run_gives_up_its_turn(any_project):
     with warehouse, warehouse.session() as other:
         other.execute("select 1")
         assert runner.run("model.shop.m").failed
-        assert other._try_turn(warehouse.relation.create("warehouse", "app", "m"))
+        assert other._try_lock(warehouse.relation.create("warehouse", "app", "m"))
 
 
 def test_the_query_of_a_killed_process_does_not_hold_up_the_next_attempt(project):

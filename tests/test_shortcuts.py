@@ -66,7 +66,7 @@ def test_a_model_read_in_pieces_asks_for_what_it_asks_for_whole(duckdb_project):
     @settings(max_examples=1500, derandomize=True, deadline=None, database=None)
     @given(st.lists(st.sampled_from(FRAGMENTS), max_size=7).map("".join))
     def check(text):
-        assert found(parsing.ParseContext.survey, text) == found(parsing.ParseContext.render, text)
+        assert found(parsing.ParseContext.parse_statically, text) == found(parsing.ParseContext.render, text)
 
     check()
 

@@ -138,7 +138,7 @@ def test_the_cache_equals_a_cold_compile_after_random_edits(duckdb_project, tmp_
                 path.unlink()
         (manifest, warm), (_, cold) = (history.compiled(tmp_path / cache) for cache in ("warm", "cold"))
         assert warm == cold
-        ways["error" if manifest is None else "revised" if manifest.header.revised else "whole"] += 1
+        ways["error" if manifest is None else "revised" if manifest.header.reparsed else "whole"] += 1
         if manifest is None:
             duckdb_project.write(files)
     assert ways.keys() == {"error", "revised", "whole"}

@@ -13,7 +13,7 @@ from airflow_dbtlite.execution.nodes.batches import as_utc
 from airflow_dbtlite.manifest.selection.selector import Selection
 from airflow_dbtlite.project.files import parse_yaml
 from airflow_dbtlite.templating.invocation import Window
-from airflow_dbtlite.templating.warn_error import Strictness
+from airflow_dbtlite.templating.warn_error import WarnErrorOptions
 
 # What `flags:` in dbt_project.yml may set, and the values that apply if nothing does.
 PROJECT_FLAGS: dict[str, Any] = {
@@ -87,10 +87,10 @@ class Options:
         return yaml_mapping(self.args_yaml, "--args")
 
     @property
-    def strictness(self) -> Strictness:
+    def warnings_as_errors(self) -> WarnErrorOptions:
         written = self.warn_error_options
         options = written if isinstance(written, Mapping) else yaml_mapping(written, "--warn-error-options")
-        return Strictness.of(self.warn_error, options)
+        return WarnErrorOptions.of(self.warn_error, options)
 
     @property
     def event_time(self) -> Window | None:

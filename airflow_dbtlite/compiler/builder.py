@@ -45,7 +45,7 @@ class Rendered(Struct, frozen=True):
 
 
 def render_code(context: ParseContext, node: Node) -> None:
-    context.survey(node.raw_code, context.settings.file_of(node), node.line)
+    context.parse_statically(node.raw_code, context.settings.file_of(node), node.line)
 
 
 class Builder:
@@ -53,7 +53,7 @@ class Builder:
         """`read_for_names` collects the inputs that the macros which make names read."""
         self.engine = engine
         self._naming_engine = dataclasses.replace(
-            engine, around=dataclasses.replace(engine.around, seen=read_for_names)
+            engine, environment=dataclasses.replace(engine.environment, seen=read_for_names)
         )
         self.settings = engine.settings
         self.packages = {package.name: package for package in packages}

@@ -22,7 +22,7 @@ def pack(manifest: Manifest) -> bytes:
     from airflow_dbtlite.templating.jinja.definitions import compiled
 
     # A worker that starts cold should compile nothing, not even the built-in macros that it calls.
-    stored = manifest.revised(macros=map(compiled, manifest.macros())).serialized()
+    stored = manifest.updated(macros=map(compiled, manifest.macros())).serialized()
     return cache.sealed(b"%b %b\n%b" % (FORMAT, cache.portable_engine_digest().encode(), stored))
 
 

@@ -14,12 +14,12 @@ from msgspec import Struct
 
 from airflow_dbtlite.collector import collector_paused
 from airflow_dbtlite.compiler.bundle import matching_bundle
-from airflow_dbtlite.compiler.siblings import Neighbourhood, Siblings
+from airflow_dbtlite.compiler.siblings import ProjectSet, Siblings
 from airflow_dbtlite.manifest import cache
 from airflow_dbtlite.manifest.store import Manifest, serialize
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.packages import Package, read_package, require_project
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
 from airflow_dbtlite.templating.context.values import render_settings
 from airflow_dbtlite.templating.invocation import Invocation
@@ -36,7 +36,7 @@ class Basics(Struct, frozen=True):
 
 def project_basics(project_dir: Path, vars: Mapping[str, Any]) -> Basics:
     require_project(project_dir)
-    project = read_package(Snapshot(project_dir), "", lambda text, *_: text)
+    project = read_package(TrackedFiles(project_dir), "", lambda text, *_: text)
     assert project is not None
     config = project.config.rendered(
         lambda text, path, line: render_settings(text, vars, secrets=False, path=path, line=line),
@@ -44,7 +44,7 @@ def project_basics(project_dir: Path, vars: Mapping[str, Any]) -> Basics:
     )
     flags = dict(config.child("flags").data)
     return Basics(
-        Package("", config, project.snapshot).name,
+        Package("", config, project.tracked).name,
         config.text("profile") or None,
         config.text("target-path", "target"),
         flags,
@@ -59,17 +59,17 @@ def load_manifest(
     *,
     reuse: bool = True,
     invocation: Invocation | None = None,
-    beside: Neighbourhood | None = None,
+    beside: ProjectSet | None = None,
 ) -> Manifest:
     """`invocation` gives the flags that templates see while they are parsed.
 
     `beside` holds the projects that refs may name: by default its sibling folders, with the same target.
     """
     load = partial(_load, vars=dict(vars), reuse=reuse, invocation=invocation or Invocation(which="build"))
-    around = beside or Neighbourhood(project_dir.resolve().parent, lambda _: target)
+    projects = beside or ProjectSet(project_dir.resolve().parent, lambda _: target)
     siblings = Siblings(
-        around.folder,
-        lambda folder: load(folder.resolve(), around.target_of(folder), None),
+        projects.folder,
+        lambda folder: load(folder.resolve(), projects.target_of(folder), None),
         lambda folder: project_basics(folder, vars).name,
     )
     return load(project_dir.absolute(), target, siblings)
@@ -88,7 +88,7 @@ def _load(
     name = f"{kind}-{cache.digest(cache.engine_digest(), str(project_dir), target, vars)}"
     opened = partial(Manifest, project_dir=project_dir, target=target, vars=vars)
     changed = partial(_what_changed, invocation=invocation, siblings=siblings)
-    edited: tuple[Manifest, Snapshot] | None = None
+    edited: tuple[Manifest, TrackedFiles] | None = None
     if reuse and (path := cache.intact_entry(name)):
         with suppress(sqlite3.OperationalError):  # another process pruned it just now
             if not _other_change(manifest := opened(path), invocation, siblings):
@@ -98,9 +98,9 @@ def _load(
     stored = matching_bundle(project_dir, opened, changed) if reuse else None
     # Imported here, so that a task with a warm cache loads neither the compiler nor networkx.
     if stored is None and edited and siblings:
-        from airflow_dbtlite.compiler.partial_parsing import revise
+        from airflow_dbtlite.compiler.partial_parsing import parse_partially
 
-        stored = revise(*edited, invocation)
+        stored = parse_partially(*edited, invocation)
     if stored is None:
         from airflow_dbtlite.compiler.project import compile_project
 
@@ -110,10 +110,10 @@ def _load(
     return opened(stored)
 
 
-def _files_now(manifest: Manifest) -> Snapshot:
-    snapshot = Snapshot(manifest.project_dir)
-    snapshot.replay(manifest.header.reads)
-    return snapshot
+def _files_now(manifest: Manifest) -> TrackedFiles:
+    tracked = TrackedFiles(manifest.project_dir)
+    tracked.replay(manifest.header.reads)
+    return tracked
 
 
 def _what_changed(manifest: Manifest, invocation: Invocation, siblings: Siblings | None) -> str | None:

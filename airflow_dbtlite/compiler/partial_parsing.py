@@ -15,12 +15,12 @@ from airflow_dbtlite.compiler.linking import Linker
 from airflow_dbtlite.compiler.patches import Patches
 from airflow_dbtlite.compiler.properties import Properties
 from airflow_dbtlite.compiler.resources.code_nodes import finished, node_of_text
-from airflow_dbtlite.compiler.session import Sitting
+from airflow_dbtlite.compiler.session import ParseSession
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.project.packages import FOLDERS, SQL, File, Package
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.lookup import MacroIndex
 
@@ -31,7 +31,7 @@ class _TooWideError(Exception):
     """The edits may reach other nodes."""
 
 
-def revise(old: Manifest, now: Snapshot, invocation: Invocation) -> bytes | None:
+def parse_partially(old: Manifest, now: TrackedFiles, invocation: Invocation) -> bytes | None:
     """Return the stored form, or None to ask for a full compile. Only files may have changed since `old`."""
     before = old.file_digests()
     edited = {path for path, digest in now.digests.items() if before.get(path) != digest}
@@ -40,7 +40,7 @@ def revise(old: Manifest, now: Snapshot, invocation: Invocation) -> bytes | None
     if not all(path.lower().endswith(SQL) for path in edited):
         return None
     try:
-        return _revised(old, now, edited, invocation)
+        return _reparsed(old, now, edited, invocation)
     except (_TooWideError, CompileError):
         return None
 
@@ -50,15 +50,15 @@ def _require(condition: object) -> None:
         raise _TooWideError
 
 
-def _revised(old: Manifest, now: Snapshot, edited: set[str], invocation: Invocation) -> bytes:
-    sitting = Sitting(now, old.target, old.vars, invocation, stored=old.template)
-    files = _model_files(sitting.packages, edited)
+def _reparsed(old: Manifest, now: TrackedFiles, edited: set[str], invocation: Invocation) -> bytes:
+    session = ParseSession(now, old.target, old.vars, invocation, stored=old.template)
+    files = _model_files(session.packages, edited)
     previous = [_previous(old, package, file) for package, file in files]
     index = MacroIndex(old.header.macro_names, old.macro, old.settings, old.target.type)
-    builder = sitting.builder(old.settings, index)
+    builder = session.builder(old.settings, index)
     described_in = {node.patch_path for node in previous}
     patches = Patches(
-        Properties(sitting.packages, builder.engine, sitting.in_yaml, old.docs, builder.warn, described_in)
+        Properties(session.packages, builder.engine, session.in_yaml, old.docs, builder.warn, described_in)
     )
     nodes = [
         _linked(old, builder, _draft(builder, patches, package, file, was), was)
@@ -69,11 +69,11 @@ def _revised(old: Manifest, now: Snapshot, edited: set[str], invocation: Invocat
     header = replace(
         old.header,
         files_digest=now.digest,
-        inputs=dict(sorted((old.header.inputs | sitting.inputs()).items())),
-        setting_inputs=sorted({*old.header.setting_inputs, *sitting.in_yaml.seen}),
+        inputs=dict(sorted((old.header.inputs | session.inputs()).items())),
+        setting_inputs=sorted({*old.header.setting_inputs, *session.in_yaml.seen}),
     )
     digests = {path: now.digests[path] for path in edited}
-    return old.revised(header=header, nodes=nodes, files=digests).serialized()
+    return old.updated(header=header, nodes=nodes, files=digests).serialized()
 
 
 def _model_files(packages: Sequence[Package], edited: set[str]) -> list[tuple[Package, File]]:

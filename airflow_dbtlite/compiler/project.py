@@ -25,14 +25,14 @@ from airflow_dbtlite.compiler.resources.primary_keys import with_primary_keys
 from airflow_dbtlite.compiler.resources.semantic import semantic_layer
 from airflow_dbtlite.compiler.resources.sources import sources
 from airflow_dbtlite.compiler.resources.unit_tests import unit_tests
-from airflow_dbtlite.compiler.session import Sitting
+from airflow_dbtlite.compiler.session import ParseSession
 from airflow_dbtlite.compiler.settings import read_settings
 from airflow_dbtlite.compiler.siblings import Siblings
 from airflow_dbtlite.compiler.validation.lint import advise
 from airflow_dbtlite.manifest.store import Contents, Header
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.deps.presence import check_installed
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.lookup import MacroIndex
 
@@ -46,16 +46,16 @@ def compile_project(
     siblings: Siblings | None,
 ) -> Contents:
     """Without `siblings`, the result is an outline: models, seeds and snapshots, named but not linked."""
-    snapshot = Snapshot(project_dir)
-    sitting = Sitting(snapshot, target, vars, invocation)
-    packages = sitting.packages
+    tracked = TrackedFiles(project_dir)
+    session = ParseSession(tracked, target, vars, invocation)
+    packages = session.packages
     about_packages = check_installed(packages)
-    settings = read_settings(packages, sitting.warehouse, sitting.render)
+    settings = read_settings(packages, session.warehouse, session.render)
     macros = read_macros(packages, target.type)
     index = MacroIndex(macros, lambda package, name: macros[package][name], settings, target.type)
     docs = read_docs(packages)
-    builder = sitting.builder(settings, index)
-    properties = Properties(packages, builder.engine, sitting.in_yaml, docs, builder.warn)
+    builder = session.builder(settings, index)
+    properties = Properties(packages, builder.engine, session.in_yaml, docs, builder.warn)
     if siblings:
         drafts = _drafts(builder, properties)
         drafts += foreign_models(drafts, settings, siblings)
@@ -71,11 +71,11 @@ def compile_project(
     header = Header(
         settings=replace(settings, warnings=dict.fromkeys(about_packages, "") | builder.warnings),
         macro_names={package: list(names) for package, names in macros.items()},
-        reads=snapshot.reads,
-        files_digest=snapshot.digest,
-        inputs=sitting.inputs(),
-        setting_inputs=sorted(sitting.in_yaml.seen),
-        lineage=uuid.uuid4().hex,
+        reads=tracked.reads,
+        files_digest=tracked.digest,
+        inputs=session.inputs(),
+        setting_inputs=sorted(session.in_yaml.seen),
+        compile_id=uuid.uuid4().hex,
         siblings=siblings.used if siblings else {},
     )
     return Contents(
@@ -85,8 +85,8 @@ def compile_project(
         linked.orphans,
         described,
         docs,
-        sitting.around.templates.code,
-        snapshot.digests,
+        session.environment.templates.code,
+        tracked.digests,
     )
 
 

@@ -14,7 +14,7 @@ from airflow_dbtlite.project.files import Warn, parse_yaml
 from airflow_dbtlite.project.packages import HOOK_KEYS, YAML, File, Package
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 from airflow_dbtlite.templating.context.base import Engine
-from airflow_dbtlite.templating.context.values import Surroundings, ValueScope
+from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
 from airflow_dbtlite.templating.jinja.sandbox import has_jinja
 
 SEMANTIC_SECTIONS = ("semantic_models", "metrics", "saved_queries")
@@ -55,7 +55,7 @@ class Properties:
         self,
         packages: Sequence[Package],
         engine: Engine,
-        around: Surroundings,
+        around: RenderEnvironment,
         docs: Docs,
         warn: Warn,
         only: Collection[str | None] | None = None,

@@ -10,42 +10,42 @@ from airflow_dbtlite.compiler.validation.lint import check_project_keys
 from airflow_dbtlite.manifest.nodes import Settings
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.packages import read_package, read_packages
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.base import Engine
 from airflow_dbtlite.templating.context.inputs import input_digest
-from airflow_dbtlite.templating.context.values import Surroundings, ValueScope
+from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.sandbox import Templates
 from airflow_dbtlite.templating.lookup import MacroIndex
 from airflow_dbtlite.warehouses.registry import warehouse_class
 
 
-class Sitting:
+class ParseSession:
     def __init__(
         self,
-        snapshot: Snapshot,
+        tracked: TrackedFiles,
         target: TargetProfile,
         vars: Mapping[str, Any],
         invocation: Invocation,
         stored: Callable[[str], bytes | None] = lambda _: None,
     ) -> None:
-        self._snapshot, self._target, self._vars = snapshot, target, vars
+        self._tracked, self._target, self._vars = tracked, target, vars
         self.warehouse = warehouse_class(target.type)
-        self.around = Surroundings(Templates(parsing=True, stored=stored), invocation, target)
-        self.around.seen.update(("target:type", "target:database", "target:schema"))
+        self.environment = RenderEnvironment(Templates(parsing=True, stored=stored), invocation, target)
+        self.environment.seen.update(("target:type", "target:database", "target:schema"))
         # YAML has no queries to wait for, so an unknown name in it is an error at once.
-        self.in_yaml = Surroundings(Templates(parsing=False), invocation, target)
+        self.in_yaml = RenderEnvironment(Templates(parsing=False), invocation, target)
         # As in dbt, dbt_project.yml cannot read the vars that it declares.
         self.render = ValueScope(self.in_yaml, {**target.vars, **vars}).evaluate
-        project = read_package(snapshot, "", self.render)
+        project = read_package(tracked, "", self.render)
         assert project is not None
         check_project_keys(project.config)
         self.packages = read_packages(project, self.render)
 
     def builder(self, settings: Settings, macros: MacroIndex) -> Builder:
         engine = Engine(
-            around=self.around,
-            project_dir=self._snapshot.root,
+            environment=self.environment,
+            project_dir=self._tracked.root,
             settings=settings,
             target=self._target,
             vars=self._vars,
@@ -55,5 +55,5 @@ class Sitting:
         return Builder(engine, self.packages, self.in_yaml.seen)
 
     def inputs(self) -> dict[str, str]:
-        keys = sorted(self.around.seen | self.in_yaml.seen)
-        return {key: input_digest(key, self.around.invocation, self._target, self._vars) for key in keys}
+        keys = sorted(self.environment.seen | self.in_yaml.seen)
+        return {key: input_digest(key, self.environment.invocation, self._target, self._vars) for key in keys}

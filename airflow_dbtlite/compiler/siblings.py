@@ -19,7 +19,7 @@ from airflow_dbtlite.project.packages import PROJECT_FILE
 SHARED_CONFIG = ("access", "enabled", "event_time", "materialized")
 
 
-class Neighbourhood(Struct, frozen=True):
+class ProjectSet(Struct, frozen=True):
     """A folder of projects, and where each of them builds."""
 
     folder: Path

@@ -128,7 +128,7 @@ class Runner:
     ) -> Iterator[RunContext]:
         with self._warehouse.session() as session:
             origin = self._invocation.origin_of(node.unique_id if node else None)
-            session.serve(origin, node.config if node else {})
+            session.set_query_origin(origin, node.config if node else {})
             progress.query_ids = session.query_ids
             context = RunContext(self._run, node, session, package)
             session.comment = commenter(context)

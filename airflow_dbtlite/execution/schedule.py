@@ -32,7 +32,7 @@ class Observer(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pace:
+class Concurrency:
     threads: int = 1
     fail_fast: bool = False
 
@@ -46,13 +46,13 @@ class Schedule:
         invocation: Invocation,
         new_warehouse: Callable[[], Warehouse],
         observer: Observer,
-        pace: Pace,
+        concurrency: Concurrency,
     ) -> None:
         self._manifest = manifest
         self._invocation = invocation
         self._new_warehouse = new_warehouse
         self._observer = observer
-        self._pace = pace
+        self._concurrency = concurrency
         self._stop_reason: str | None = None
         self.results: list[Result] = []
         self.waits: Mapping[str, set[str]] = {}
@@ -94,7 +94,10 @@ class Schedule:
     def _workers(self) -> Iterator[None]:
         self._open_warehouse()
         try:
-            with _on_signal(self._interrupt), ThreadPoolExecutor(self._pace.threads, "Thread") as self._pool:
+            with (
+                _on_signal(self._interrupt),
+                ThreadPoolExecutor(self._concurrency.threads, "Thread") as self._pool,
+            ):
                 try:
                     yield
                 except BaseException:
@@ -151,7 +154,7 @@ class Schedule:
 
         while order.is_active():
             ready.extend(sorted(order.get_ready()))
-            while ready and len(busy) < self._pace.threads:
+            while ready and len(busy) < self._concurrency.threads:
                 key = ready.popleft()
                 if cause := min((causes[other] for other in waits[key] if other in causes), default=None):
                     causes[key] = cause
@@ -180,7 +183,7 @@ class Schedule:
             return Result(unique_id=key, status="error", message=message)
 
     def _fail_fast(self) -> None:
-        if self._pace.fail_fast and not self._stop_reason:
+        if self._concurrency.fail_fast and not self._stop_reason:
             self._stop_reason = "the run stopped at its first failure"
             self._warehouse.cancel()
 

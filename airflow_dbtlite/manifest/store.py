@@ -50,8 +50,8 @@ class Header(msgspec.Struct, frozen=True):
     files_digest: str
     inputs: dict[str, str]  # a digest of each environment variable or flag that compiling read
     setting_inputs: list[str]  # those read by YAML or by a macro that makes names, and not by a node's code
-    lineage: str  # names the full compile that this manifest comes from
-    revised: list[str] = []  # the models that have been compiled again since
+    compile_id: str  # names the full compile that this manifest comes from
+    reparsed: list[str] = []  # the models that have been compiled again since
     siblings: dict[str, Sibling] = {}  # by project name
 
 
@@ -135,11 +135,11 @@ class Manifest:
         self, vars: Mapping[str, Any], settings: Settings | None = None, nodes: Sequence[Node] = ()
     ) -> Manifest:
         """Return this project under other vars, given the settings and nodes that they change."""
-        changed = self.revised(nodes=nodes) if nodes else copy.copy(self)
+        changed = self.updated(nodes=nodes) if nodes else copy.copy(self)
         changed.vars, changed.settings = vars, settings or self.settings
         return changed
 
-    def revised(
+    def updated(
         self,
         *,
         header: Header | None = None,
@@ -151,7 +151,7 @@ class Manifest:
         other = Manifest(self.serialized(), self.project_dir, self.target, self.vars)
         by_id = {node.unique_id: node for node in nodes}
         header = header or self.header
-        other.header = msgspec.structs.replace(header, revised=sorted({*header.revised, *by_id}))
+        other.header = msgspec.structs.replace(header, reparsed=sorted({*header.reparsed, *by_id}))
         updates: dict[str, list[tuple[Any, ...]]] = {
             "header set body = ?": [(_encode(other.header),)],
             "nodes set body = ? where id = ?": [(_encode(node), key) for key, node in by_id.items()],

@@ -11,7 +11,7 @@ import networkx as nx
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.plan import Assets
 from airflow_dbtlite.planning.reads import tables_read, tables_tested
 from airflow_dbtlite.templating.context.running import Run
@@ -24,9 +24,9 @@ def plan_assets(
     graph: Graph,
     task_of: Mapping[str, str],
     order: nx.DiGraph[str],
-    places: Mapping[str, Place],
+    namespaces: Mapping[str, AssetNamespace],
 ) -> Assets:
-    """`task_of` has each running node. `places` has the project's own place, and those of its siblings."""
+    """`task_of` has each running node. `namespaces` has the project's own, and those of its siblings."""
     nodes = manifest.nodes
     engine = Run(manifest, warehouse_class(manifest.target.type), Invocation(which="build")).engine
 
@@ -34,7 +34,7 @@ def plan_assets(
     def uri(key: str) -> str:
         node = nodes[key]
         owner = node.package_name if node.is_foreign else manifest.settings.name
-        return places[owner].uri(engine.relation_of(node))
+        return namespaces[owner].uri(engine.relation_of(node))
 
     reads = {key: tables_read(nodes[key], nodes.__getitem__) for key in task_of}
     inlets: dict[str, set[str]] = defaultdict(set)

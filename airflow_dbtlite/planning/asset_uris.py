@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 OWN_SCHEME = "x-dbtlite"
 
 
-class Place(Struct, frozen=True):
+class AssetNamespace(Struct, frozen=True):
     """What a Target says of where its tables are."""
 
     type: str
@@ -27,7 +27,7 @@ class Place(Struct, frozen=True):
     account: str | None = None
 
     @classmethod
-    def of(cls, target: Target, default_conn_id: str) -> Place:
+    def of(cls, target: Target, default_conn_id: str) -> AssetNamespace:
         conn_id = target.conn_id or default_conn_id
         return cls(target.type, conn_id, target.database, target.host, target.port, target.account)
 
@@ -50,32 +50,32 @@ def _escaped(name: str) -> str:
 Form = tuple[str | None, list[str | None]]  # the start of the provider's URI, and the stored names
 
 
-def _postgres(place: Place, relation: Relation) -> Form:
+def _postgres(namespace: AssetNamespace, relation: Relation) -> Form:
     names = [
         name if not name or relation.quote_policy.get_part(part) else name.lower()
         for part, name in relation.path.to_dict().items()
     ]
-    if not place.host:
+    if not namespace.host:
         return None, names
-    host = place.host.lower().strip("[]")
+    host = namespace.host.lower().strip("[]")
     host = f"[{host}]" if ":" in host else _escaped(host)
-    return f"postgres://{host}:{place.port or 5432}", names
+    return f"postgres://{host}:{namespace.port or 5432}", names
 
 
-def _snowflake(place: Place, relation: Relation) -> Form:
+def _snowflake(namespace: AssetNamespace, relation: Relation) -> Form:
     from airflow_dbtlite.warehouses.snowflake.relation import stored_path
 
-    server = place.account and f"snowflake://{_escaped(place.account)}"
+    server = namespace.account and f"snowflake://{_escaped(namespace.account)}"
     return server, list(stored_path(relation).to_dict().values())
 
 
-def _duckdb(place: Place, relation: Relation) -> Form:
+def _duckdb(namespace: AssetNamespace, relation: Relation) -> Form:
     # The connection's file is the database, whether or not a Target spells its name out.
-    attached = None if relation.database == place.database else relation.database
+    attached = None if relation.database == namespace.database else relation.database
     return None, [name and name.lower() for name in (attached, relation.schema, relation.identifier)]
 
 
-FORMS: dict[str, Callable[[Place, Relation], Form]] = {
+FORMS: dict[str, Callable[[AssetNamespace, Relation], Form]] = {
     "duckdb": _duckdb,
     "postgres": _postgres,
     "snowflake": _snowflake,

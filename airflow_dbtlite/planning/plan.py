@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from airflow_dbtlite.manifest.cache import cached
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.task_settings import TaskSettings
 
@@ -36,7 +36,7 @@ class Assets(Struct, frozen=True):
     at_end: dict[str, tuple[str, ...]] = {}  # what run_end announces, with the tasks that each one needs
     upstream: dict[str, str | None] = {}  # what is read but not built, with the other project that builds it
 
-    def announced(self) -> set[str]:
+    def emitted(self) -> set[str]:
         return set(self.at_end).union(*self.outlets.values())
 
 
@@ -46,13 +46,15 @@ class Plan(Struct, frozen=True):
     assets: Assets = Assets()
 
 
-def load_plan(manifest: Manifest, options: PlanOptions, places: Mapping[str, Place] | None = None) -> Plan:
-    """`places` says where each project builds, by name. Without it, the plan has no assets."""
+def load_plan(
+    manifest: Manifest, options: PlanOptions, namespaces: Mapping[str, AssetNamespace] | None = None
+) -> Plan:
+    """`namespaces` says where each project builds, by name. Without it, the plan has no assets."""
 
     def build() -> Plan:
         # Planning needs networkx and every node, which a warm import must not pay for.
         from airflow_dbtlite.planning.planner import make_plan
 
-        return make_plan(manifest, options, places)
+        return make_plan(manifest, options, namespaces)
 
-    return cached("plan", (manifest.cache_key, options, places), Plan, build, manifest.edition)
+    return cached("plan", (manifest.cache_key, options, namespaces), Plan, build, manifest.edition)

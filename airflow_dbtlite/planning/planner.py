@@ -15,30 +15,32 @@ from airflow_dbtlite.manifest.order import waits_for
 from airflow_dbtlite.manifest.selection.selector import Selection, select
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.asset_planner import plan_assets
-from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.descriptions import described
 from airflow_dbtlite.planning.folders import folder_of, untangle
 from airflow_dbtlite.planning.job_shares import share_of
 from airflow_dbtlite.planning.options import PlanOptions, TestMode
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Assets, Folder, Plan, Task
-from airflow_dbtlite.planning.task_ids import Claim, assign_ids, label
+from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids, label
 from airflow_dbtlite.planning.task_settings import settings_for
-from airflow_dbtlite.templating.warn_error import Strictness
+from airflow_dbtlite.templating.warn_error import WarnErrorOptions
 
 STAGES = {"unit_test": 0, "test": 2}  # around the model, in a task that runs all three
 
 
-def make_plan(manifest: Manifest, options: PlanOptions, places: Mapping[str, Place] | None = None) -> Plan:
-    Strictness.of_project(manifest.settings.flags).check(manifest.settings.warnings)
+def make_plan(
+    manifest: Manifest, options: PlanOptions, namespaces: Mapping[str, AssetNamespace] | None = None
+) -> Plan:
+    WarnErrorOptions.of_project(manifest.settings.flags).check(manifest.settings.warnings)
     graph = Graph(manifest.nodes)
     running = _running(manifest, graph, options)
     if chain := options.chain:
         selected = {name: list(_running(manifest, graph, job)) for name, job in chain.jobs}
         running = {key: manifest.nodes[key] for key in sorted(share_of(chain.own, selected, graph))}
     _refuse_problems(running.values(), manifest)
-    claims = {key: _claim(node, manifest, running, options.tests) for key, node in running.items()}
-    ids = assign_ids(claims.values(), options.prefix)
-    task_of = {key: ids[claim] for key, claim in claims.items()}
+    candidates = {key: _candidate(node, manifest, running, options.tests) for key, node in running.items()}
+    ids = assign_ids(candidates.values(), options.prefix)
+    task_of = {key: ids[candidate] for key, candidate in candidates.items()}
     members: dict[str, list[Node]] = defaultdict(list)
     for node in sorted(
         running.values(), key=lambda node: (STAGES.get(node.resource_type, 1), node.unique_id)
@@ -68,7 +70,7 @@ def make_plan(manifest: Manifest, options: PlanOptions, places: Mapping[str, Pla
     # A leaf turns upstream_failed while its other parents still run, so the leaves alone are not enough.
     tasks[RUN_END] = Task("end", upstream=tuple(tasks))
     nested = {folder[: depth + 1] for folder in folders.values() for depth in range(len(folder))}
-    assets = plan_assets(manifest, graph, task_of, order, places) if places else Assets()
+    assets = plan_assets(manifest, graph, task_of, order, namespaces) if namespaces else Assets()
     if chain:
         assets.at_end[chain.uri] = (RUN_START, *task_ids)
     return Plan(described(tasks, manifest), tuple(sorted(nested)), assets)
@@ -117,12 +119,16 @@ def _subject(test: Node, manifest: Manifest) -> Node | None:
     return manifest.nodes[test.parents[0]] if len(set(test.parents)) == 1 else None
 
 
-def _claim(node: Node, manifest: Manifest, running: Mapping[str, Node], tests: TestMode) -> Claim:
-    """Name the task that runs a node. Nodes with equal claims share it."""
+def _candidate(
+    node: Node, manifest: Manifest, running: Mapping[str, Node], tests: TestMode
+) -> TaskIdCandidate:
+    """Name the task that runs a node. Nodes with equal candidates share it."""
     project, kind = manifest.settings.name, node.resource_type
     if kind not in TESTS:
         word = "freshness" if kind == "source" else kind
-        return Claim(f"{word}.{label(node, project)}", node.unique_id, rank=int(node.package_name != project))
+        return TaskIdCandidate(
+            f"{word}.{label(node, project)}", node.unique_id, rank=int(node.package_name != project)
+        )
     subject = _subject(node, manifest)
     if subject is None or tests == "each":
         # A unit test's name is unique only within its model.
@@ -131,11 +137,11 @@ def _claim(node: Node, manifest: Manifest, running: Mapping[str, Node], tests: T
             if subject and kind == "unit_test"
             else label(node, project)
         )
-        return Claim(f"{kind}.{name}", node.unique_id, rank=2)
+        return TaskIdCandidate(f"{kind}.{name}", node.unique_id, rank=2)
     if tests == "inline" and subject.unique_id in running and subject.resource_type != "source":
-        return _claim(subject, manifest, running, tests)
+        return _candidate(subject, manifest, running, tests)
     rank = int(subject.package_name != project)
-    return Claim(f"{kind}.{label(subject, project)}", f"{kind} of {subject.unique_id}", rank)
+    return TaskIdCandidate(f"{kind}.{label(subject, project)}", f"{kind} of {subject.unique_id}", rank)
 
 
 def _folders(

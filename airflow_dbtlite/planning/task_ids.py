@@ -19,8 +19,8 @@ REFUSED_IN_TASK_ID = re.compile(r"[^\w.-]|\.(?=\.)")
 REFUSED_IN_GROUP_ID = re.compile(r"[^\w-]")
 
 
-class Claim(Struct, frozen=True):
-    """A task's wish for an id. Among equal wishes, a sole claim of the lowest rank gets it unchanged."""
+class TaskIdCandidate(Struct, frozen=True):
+    """A task's wish for an id. Among equal wishes, a sole candidate of the lowest rank gets it unchanged."""
 
     wanted: str
     identity: str
@@ -34,18 +34,18 @@ def label(node: Node, project: str) -> str:
     return ".".join(part for part in (package, node.source_name, node.name, version) if part)
 
 
-def assign_ids(claims: Iterable[Claim], prefix: str) -> dict[Claim, str]:
+def assign_ids(candidates: Iterable[TaskIdCandidate], prefix: str) -> dict[TaskIdCandidate, str]:
     room = MAX_TASK_ID_BYTES - len(prefix.encode())
-    rivals: dict[str, list[Claim]] = defaultdict(list)
-    for claim in set(claims):
-        rivals[claim.wanted].append(claim)
+    rivals: dict[str, list[TaskIdCandidate]] = defaultdict(list)
+    for candidate in set(candidates):
+        rivals[candidate.wanted].append(candidate)
     ids = {}
     for wanted, group in rivals.items():
         safe = REFUSED_IN_TASK_ID.sub("_", wanted)
         usable = safe == wanted and len(wanted.encode()) <= room
-        for claim in group:
-            wins = all(claim.rank < other.rank for other in group if other is not claim)
-            ids[claim] = wanted if usable and wins else _with_digest(safe, claim.identity, room)
+        for candidate in group:
+            wins = all(candidate.rank < other.rank for other in group if other is not candidate)
+            ids[candidate] = wanted if usable and wins else _with_digest(safe, candidate.identity, room)
     return ids
 
 

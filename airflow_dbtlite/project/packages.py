@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.files import Warn, decode, ignore, parse_yaml
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.project.yaml.entries import Entry
 
 Render = Callable[[str, str, int], Any]
@@ -57,7 +57,7 @@ class File(Struct, frozen=True):
 class Package:
     root: str  # relative to the project; empty for the project itself
     config: Entry
-    snapshot: Snapshot
+    tracked: TrackedFiles
 
     @cached_property
     def name(self) -> str:
@@ -76,7 +76,7 @@ class Package:
     def yaml(self, name: str, warn: Warn = ignore) -> Entry | None:
         """Read an optional `.yml` file beside dbt_project.yml, or else its namesake in `.yaml`."""
         path = posixpath.join(self.root, name)
-        return _read_entry(self.snapshot, path, warn) or _read_entry(self.snapshot, f"{path[:-4]}.yaml", warn)
+        return _read_entry(self.tracked, path, warn) or _read_entry(self.tracked, f"{path[:-4]}.yaml", warn)
 
     def files(self, kind: str, suffixes: tuple[str, ...]) -> Iterator[File]:
         return (file for file in self._files[kind] if file.path.lower().endswith(suffixes))
@@ -98,7 +98,7 @@ class Package:
             folders = self.config.texts(key) if key else [default] if default else []
             found[kind] = []
             for folder in dict.fromkeys(posixpath.normpath(name.replace("\\", "/")) for name in folders):
-                for path, content in self.snapshot.tree(posixpath.join(self.root, folder), suffixes).items():
+                for path, content in self.tracked.tree(posixpath.join(self.root, folder), suffixes).items():
                     original = posixpath.normpath(f"{folder}/{path}")
                     if not ignored(original):
                         found[kind].append(File(path, original, posixpath.join(self.root, original), content))
@@ -106,15 +106,15 @@ class Package:
 
     def _ignore_rule(self) -> Callable[[str], bool]:
         path = posixpath.join(self.root, ".dbtignore")
-        if not (content := self.snapshot.file(path)):
+        if not (content := self.tracked.file(path)):
             return lambda _: False
         from pathspec import GitIgnoreSpec
 
         return GitIgnoreSpec.from_lines(decode(content, path).splitlines()).match_file
 
 
-def _read_entry(snapshot: Snapshot, path: str, warn: Warn = ignore) -> Entry | None:
-    content = snapshot.file(path)
+def _read_entry(tracked: TrackedFiles, path: str, warn: Warn = ignore) -> Entry | None:
+    content = tracked.file(path)
     return None if content is None else Entry.of_file(parse_yaml(decode(content, path), path, warn), path)
 
 
@@ -130,19 +130,19 @@ def require_project(folder: Path, advice: str = "Point the project folder at a d
         raise CompileError(f"There is no {PROJECT_FILE} in {folder}. {advice}")
 
 
-def read_package(snapshot: Snapshot, root: str, render: Render) -> Package | None:
-    entry = _read_entry(snapshot, posixpath.join(root, PROJECT_FILE))
-    return None if entry is None else Package(root, entry.rendered(render, _rendered_later), snapshot)
+def read_package(tracked: TrackedFiles, root: str, render: Render) -> Package | None:
+    entry = _read_entry(tracked, posixpath.join(root, PROJECT_FILE))
+    return None if entry is None else Package(root, entry.rendered(render, _rendered_later), tracked)
 
 
 def read_packages(project: Package, render: Render) -> list[Package]:
     """Return the project, then what is installed for it."""
     folder = project.install_path
     packages = {project.name: project}
-    for name in project.snapshot.folders(folder):
+    for name in project.tracked.folders(folder):
         if name.startswith((".", "__")):
             continue
-        package = read_package(project.snapshot, f"{folder}/{name}", render)
+        package = read_package(project.tracked, f"{folder}/{name}", render)
         if package is None:
             raise CompileError(f"This package has no {PROJECT_FILE}. Run `dbtlite deps`.", f"{folder}/{name}")
         if twin := packages.get(package.name):

@@ -18,7 +18,7 @@ _BLOCK = 1 << 16
 _COPIES = (".ipynb_checkpoints", ".history", "__MACOSX", "..")
 
 
-class Snapshot:
+class TrackedFiles:
     """Paths are relative to the project, with forward slashes."""
 
     def __init__(self, project_dir: Path) -> None:

@@ -29,7 +29,7 @@ def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], A
         operator.outlets = [*operator.outlets, *map(asset, outlets)]
 
 
-def withhold(run_end: Any, assets: Assets, done: set[str]) -> None:
+def drop_unproven_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:
     """Keep `run_end` from announcing what a green run skipped or left out."""
     unproven = {uri for uri, tasks in assets.at_end.items() if not done.issuperset(tasks)}
     run_end.outlets = [outlet for outlet in run_end.outlets if getattr(outlet, "uri", None) not in unproven]

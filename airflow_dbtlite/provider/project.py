@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.compiler.load import load_manifest
-from airflow_dbtlite.compiler.siblings import Neighbourhood
+from airflow_dbtlite.compiler.siblings import ProjectSet
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.asset_uris import Place
+from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.plan import Plan, load_plan
 from airflow_dbtlite.planning.task_ids import label
@@ -55,9 +55,9 @@ class Project:
 
     @cached_property
     def manifest(self) -> Manifest:
-        stand_ins = self.templating.at_import(self.given_vars)
-        beside = Neighbourhood(self.directory.parent, lambda folder: profile_of(self._sibling(folder.name)))
-        vars = {**self.vars, **stand_ins}
+        placeholders = self.templating.at_import(self.given_vars)
+        beside = ProjectSet(self.directory.parent, lambda folder: profile_of(self._sibling(folder.name)))
+        vars = {**self.vars, **placeholders}
         return load_manifest(self.directory.resolve(), profile_of(self.target), vars, beside=beside)
 
     def _sibling(self, folder: str) -> Target:
@@ -77,8 +77,10 @@ class Project:
         others = self.manifest.header.siblings.items()
         targets = {name: self._sibling(other.folder) for name, other in others if other.folder}
         targets[self.manifest.settings.name] = self.target
-        places = {name: Place.of(t, connector_for(t.type).default_conn_id) for name, t in targets.items()}
-        return load_plan(self.manifest, self.options, places)
+        namespaces = {
+            name: AssetNamespace.of(t, connector_for(t.type).default_conn_id) for name, t in targets.items()
+        }
+        return load_plan(self.manifest, self.options, namespaces)
 
     def node(self, name: str) -> Node:
         """Find something to run, by its unique id or by its name as in a task id."""

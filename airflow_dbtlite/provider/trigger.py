@@ -21,7 +21,7 @@ from airflow_dbtlite.provider.run.outcomes import hide_secrets
 from airflow_dbtlite.warehouses.base import Warehouse
 
 
-class Watch(msgspec.Struct, frozen=True, kw_only=True):
+class FreshnessCheck(msgspec.Struct, frozen=True, kw_only=True):
     """All that a check needs, since a triggerer may not see the project. It holds no secret."""
 
     type: str
@@ -42,7 +42,7 @@ class FreshnessTrigger(BaseTrigger):
 
     def __init__(self, watch: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._watch = msgspec.json.decode(watch, type=Watch)
+        self._watch = msgspec.json.decode(watch, type=FreshnessCheck)
         self._warehouse: Warehouse | None = None
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
@@ -72,7 +72,7 @@ class FreshnessTrigger(BaseTrigger):
         watch = self._watch
         self._warehouse, _ = warehouse_for(watch.type, watch.conn_id, watch.database, watch.schema)
         with self._warehouse as warehouse, warehouse.session() as session:
-            session.serve(watch.origin, {})
+            session.set_query_origin(watch.origin, {})
             rows = session.execute(watch.query, fetch=True).rows
         if len(rows) != 1 or len(rows[0]) < 2:
             raise DbtLiteError("The check's last statement does not give a load time and the time now.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from airflow_dbtlite.templating.warn_error import Strictness
+from airflow_dbtlite.templating.warn_error import WarnErrorOptions
 
 Window = tuple[datetime, datetime]  # from the first time, up to but not including the second
 
@@ -20,7 +20,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     full_refresh: bool = False
     store_failures: bool = False
-    strictness: Strictness = field(default_factory=Strictness)
+    warn_error_options: WarnErrorOptions = field(default_factory=WarnErrorOptions)
     empty: bool = False
     # What microbatch models build: a DAG run's interval, the command's window, or the batches that failed.
     data_interval: Window | None = None

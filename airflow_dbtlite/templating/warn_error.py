@@ -10,14 +10,14 @@ from msgspec import Struct
 from airflow_dbtlite.errors import CompileError
 
 
-class Strictness(Struct, frozen=True):
+class WarnErrorOptions(Struct, frozen=True):
     """Warnings go by dbt's names. A setting for one that is never raised here holds as it is."""
 
     errors: frozenset[str] = frozenset()
     exceptions: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, warn_error: object, options: Mapping[str, Any] | None) -> Strictness:
+    def of(cls, warn_error: object, options: Mapping[str, Any] | None) -> WarnErrorOptions:
         if warn_error:
             return cls(frozenset({"all"}))
         return cls(
@@ -25,7 +25,7 @@ class Strictness(Struct, frozen=True):
         )
 
     @classmethod
-    def of_project(cls, flags: Mapping[str, Any]) -> Strictness:
+    def of_project(cls, flags: Mapping[str, Any]) -> WarnErrorOptions:
         return cls.of(flags.get("warn_error"), flags.get("warn_error_options"))
 
     def is_error(self, *names: str) -> bool:

@@ -164,7 +164,7 @@ class Session(ABC):
         """Name one of an outcome's `type_codes` as dbt does."""
 
     @abstractmethod
-    def _try_turn(self, relation: Relation) -> bool: ...
+    def _try_lock(self, relation: Relation) -> bool: ...
 
     @abstractmethod
     def _run(self, sql: str, bindings: Sequence[Any] | None, fetch: bool, limit: int | None) -> Outcome: ...
@@ -181,18 +181,18 @@ class Session(ABC):
     @abstractmethod
     def _is_driver_error(self, error: BaseException) -> bool: ...
 
-    def serve(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:  # noqa: B027
+    def set_query_origin(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:  # noqa: B027
         """Learn whom the statements are for, and the config of their node."""
 
     def seed_time_zone(self) -> tzinfo | None:
         """Return the zone that a seed's times must be moved to, or None if the warehouse reads offsets."""
         return None
 
-    def take_turn(self, relation: Relation) -> None:
+    def lock_for_build(self, relation: Relation) -> None:
         """Wait until no other session builds the relation, and keep others waiting until this one closes."""
         # Polling holds no snapshot, which a `create index concurrently` of the other run would wait for.
         announced = False
-        while not self._try_turn(relation):
+        while not self._try_lock(relation):
             if not announced:
                 logging.getLogger(__name__).info("Waiting for another run to finish with %s", relation)
             announced = True

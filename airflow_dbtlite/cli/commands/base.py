@@ -16,7 +16,7 @@ from airflow_dbtlite.cli.display import Display
 from airflow_dbtlite.cli.options import Options
 from airflow_dbtlite.compiler import bundle
 from airflow_dbtlite.compiler.load import load_manifest, project_basics
-from airflow_dbtlite.compiler.siblings import Neighbourhood
+from airflow_dbtlite.compiler.siblings import ProjectSet
 from airflow_dbtlite.errors import CancelledError, CompileError
 from airflow_dbtlite.execution.artifacts import documents
 from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
@@ -87,7 +87,7 @@ class _Command:
     ) -> None:
         self._unfinished = unfinished
         self._display = display
-        self._strictness = options.strictness
+        self._warn_error_options = options.warnings_as_errors
         self._destination = find_destination(options, project_dir, profile)
         # The target is recorded by name, so that `retry` keeps to it if the profile's default changes.
         self._options = options = replace(options, target=self._destination.target.name)
@@ -99,7 +99,7 @@ class _Command:
             which="build" if options.which == "bundle" else options.which,
             full_refresh=options.full_refresh,
             store_failures=options.store_failures,
-            strictness=self._strictness,
+            warn_error_options=self._warn_error_options,
             empty=options.empty,
             event_time=options.event_time,
             retried_batches={key: batches for key, batches in (unfinished or {}).items() if batches},
@@ -112,7 +112,7 @@ class _Command:
             options.vars,
             reuse=bool(options.partial_parse) and options.which != "bundle",
             invocation=self._invocation,
-            beside=Neighbourhood(project_dir.resolve().parent, self._target_of),
+            beside=ProjectSet(project_dir.resolve().parent, self._target_of),
         )
         self._warn(self._manifest.settings.warnings)
 
@@ -122,7 +122,7 @@ class _Command:
         return find_destination(self._options, sibling, profile, sibling=True).target
 
     def _warn(self, warnings: Mapping[str, str]) -> None:
-        self._strictness.check(warnings)
+        self._warn_error_options.check(warnings)
         for message in warnings:
             log.warning("%s", message)
 
@@ -189,18 +189,20 @@ class _Command:
         # Imported here, since `parse` and `ls` run nothing.
         from airflow_dbtlite.cli.progress import showing_progress
         from airflow_dbtlite.execution.artifacts import report
-        from airflow_dbtlite.execution.schedule import Pace, Schedule
+        from airflow_dbtlite.execution.schedule import Concurrency, Schedule
 
         options, started = self._options, time.monotonic()
         compiling = options.which == "compile"
-        pace = Pace(threads=self._destination.threads, fail_fast=compiling or bool(options.fail_fast))
+        concurrency = Concurrency(
+            threads=self._destination.threads, fail_fast=compiling or bool(options.fail_fast)
+        )
         counted = {key for key in self._chosen if compiling or not self._graph.nodes[key].is_ephemeral}
         # A folder that cannot be written should stop the command before it changes the warehouse.
         self._write_manifest()
-        log.info("Concurrency: %d threads (target='%s')", pace.threads, options.target)
+        log.info("Concurrency: %d threads (target='%s')", concurrency.threads, options.target)
         with showing_progress(self._display, counted) as progress:
             schedule = Schedule(
-                self._manifest, self._invocation, self._destination.new_warehouse, progress, pace
+                self._manifest, self._invocation, self._destination.new_warehouse, progress, concurrency
             )
             if options.macro:
                 schedule.run_operation(options.macro, options.args)

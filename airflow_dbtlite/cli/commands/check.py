@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
-from airflow_dbtlite.compiler.validation.preflight import audit
+from airflow_dbtlite.compiler.validation.preflight import preflight
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.lookup import BUILT_IN, Candidate, MacroIndex
@@ -16,7 +16,7 @@ Write = Callable[[str], None]
 
 def check_project(manifest: Manifest, chosen: Collection[str], write: Write) -> bool:
     nodes = [*(manifest.nodes[key] for key in chosen), *manifest.of_type("operation")]
-    findings = audit(manifest, nodes)
+    findings = preflight(manifest, nodes)
     for path, in_file in groupby(findings, key=lambda finding: finding.path):
         write(path)
         for finding in in_file:

@@ -16,7 +16,7 @@ from airflow_dbtlite.project.deps import folders
 from airflow_dbtlite.project.deps.hub import Hub
 from airflow_dbtlite.project.deps.install import install
 from airflow_dbtlite.project.packages import FOLDERS, PROJECT_FILE, Package, read_package
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.values import render_settings
 
 # The rest of dbt_project.yml may need a target.
@@ -47,12 +47,12 @@ def _render(options: Options, secrets: bool, text: str, path: str, line: int) ->
 @contextmanager
 def _opened(options: Options) -> Iterator[tuple[Package, Path]]:
     project_dir = (options.project_dir or nearest_project()).resolve()
-    written = read_package(Snapshot(project_dir), "", lambda text, *_: text)
+    written = read_package(TrackedFiles(project_dir), "", lambda text, *_: text)
     if written is None:
         raise CompileError(f"There is no {PROJECT_FILE} in {project_dir}. Check --project-dir.")
     config = written.config.rendered(partial(_render, options, False), lambda keys: keys[0] not in RENDERED)
     with Display(options.with_project_flags(config.child("flags").data)).showing_logs():
         try:
-            yield Package("", config, written.snapshot), project_dir
+            yield Package("", config, written.tracked), project_dir
         except OSError as error:
             raise CompileError(f"Cannot change the project's files: {error}.") from None

@@ -32,14 +32,14 @@ class Finding:
     certain: bool = True
 
 
-def audit(manifest: Manifest, nodes: Iterable[Node]) -> list[Finding]:
-    auditor = _Auditor(manifest)
+def preflight(manifest: Manifest, nodes: Iterable[Node]) -> list[Finding]:
+    auditor = _Preflight(manifest)
     findings = {finding for node in nodes for finding in auditor.node(node)}
     sure = {(f.path, f.line, f.message) for f in findings if f.certain}
     return sorted(f for f in findings if f.certain or (f.path, f.line, f.message) not in sure)
 
 
-class _Auditor:
+class _Preflight:
     def __init__(self, manifest: Manifest) -> None:
         self._run = Run(manifest, warehouse_class(manifest.target.type), Invocation(which="build"))
         self._settings = manifest.settings

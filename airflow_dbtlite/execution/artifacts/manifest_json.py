@@ -31,7 +31,7 @@ class _Encoded(msgspec.Struct, frozen=True):
     orphans: dict[str, _Entry]
     sections: dict[str, memoryview]
     groups: list[str]
-    revised: list[str]
+    reparsed: list[str]
 
 
 @collector_paused()
@@ -42,9 +42,9 @@ def manifest_document(
     if manifest.target.is_secret:
         kept = _encoded(manifest)
     else:
-        kept = cached("json", manifest.cache_key, _Encoded, lambda: _encoded(manifest), header.lineage)
+        kept = cached("json", manifest.cache_key, _Encoded, lambda: _encoded(manifest), header.compile_id)
     entries = kept.nodes | {
-        key: _entry(manifest.node(key), settings) for key in (*kept.revised, *header.revised)
+        key: _entry(manifest.node(key), settings) for key in (*kept.reparsed, *header.reparsed)
     }
     for key, code in ((result.unique_id, result.compiled_code) for result in results):
         if code is not None and key in entries and entries[key].section == "nodes":
@@ -85,7 +85,7 @@ def _encoded(manifest: Manifest) -> _Encoded:
         {node.unique_id: _entry(node, settings) for node in manifest.orphans()},
         {name: memoryview(_encode(section)) for name, section in sections.items()},
         [node.name for node in manifest.of_type("group")],
-        manifest.header.revised,
+        manifest.header.reparsed,
     )
 
 

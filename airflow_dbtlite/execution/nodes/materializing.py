@@ -54,7 +54,7 @@ def test(context: RunContext, node: Node) -> Result:
     if config["severity"].lower() == "error" and _is_true(row["should_error"]):
         status, rule = "fail", f"it fails if {config['error_if']}"
     elif _is_true(row["should_warn"]):
-        is_error = context.invocation.strictness.is_error("LogTestResult", "RunResultWarning")
+        is_error = context.invocation.warn_error_options.is_error("LogTestResult", "RunResultWarning")
         status, rule = "fail" if is_error else "warn", f"it warns if {config['warn_if']}"
     failures = 0 if status == "pass" else int(row["failures"])
     relation = str(context.engine.relation_of(node)) if _writes(context, node) else None
@@ -98,4 +98,4 @@ def prepare(context: RunContext) -> None:
     relation = context.engine.relation_of(node)
     context.adapter.ensure_schema(relation)
     if context.session:
-        context.session.take_turn(relation)
+        context.session.lock_for_build(relation)

@@ -85,7 +85,7 @@ def _source(item: Entry) -> tuple[str, str, str]:
 
 
 def _local_name(project: Package, path: str) -> str | None:
-    package = read_package(project.snapshot, path, lambda text, *_: text)
+    package = read_package(project.tracked, path, lambda text, *_: text)
     name = package.config.text("name") if package else ""
     return name if name.isidentifier() else None
 

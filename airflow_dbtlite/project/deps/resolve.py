@@ -19,7 +19,7 @@ from airflow_dbtlite.project.deps.git import check_out
 from airflow_dbtlite.project.deps.hub import Hub
 from airflow_dbtlite.project.deps.requests import Request, list_of, read_requests
 from airflow_dbtlite.project.packages import PROJECT_FILE, Package, Render, read_package
-from airflow_dbtlite.project.tracked_files import Snapshot
+from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.project.yaml.entries import Entry
 
 log = logging.getLogger(__name__)
@@ -186,7 +186,7 @@ class Resolver:
         return folder
 
 
-class _Files(Snapshot):
+class _Files(TrackedFiles):
     """A package's files, named in messages by where they came from and not by their scratch folder."""
 
     def __init__(self, folder: Path, shown: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from airflow_dbtlite.project.seeds.types import Inference, Kind, is_null
 
 Row = tuple[int, list[str]]  # with its line
-Doubt = tuple[int, str]
+SeedWarning = tuple[int, str]
 OTHER_DELIMITERS = (";", "\t", "|")
 _YEAR_LAST = re.compile(r"\s*\d\d?(?:/\d\d?/\d\d|([./-])\d\d?\1\d{4})(?:[ T].*)?")
 _SPACED_NUMBER = re.compile(r"\s*-?\d{1,3}(?:\s\d{3})+,\d+\s*")
@@ -18,7 +18,7 @@ _TITLE = "If the line above it is a title, remove that."
 
 def doubts_about(
     header: Row, rows: Sequence[Row], kinds: Sequence[Kind], declared: Mapping[str, str], delimiter: str
-) -> Iterator[Doubt]:
+) -> Iterator[SeedWarning]:
     """`rows` are the first few hundred."""
     line, names = header
     for name in names:
@@ -46,7 +46,7 @@ def _in_every_row(mark: str, header: Row, rows: Sequence[Row]) -> bool:
     return bool(rows) and len(counts) == 1 and counts != {0}
 
 
-def _dotted_thousands(name: str, cells: Sequence[tuple[int, str]]) -> Iterator[Doubt]:
+def _dotted_thousands(name: str, cells: Sequence[tuple[int, str]]) -> Iterator[SeedWarning]:
     """Where spreadsheets separate cells with semicolons, 1.234 is often over a thousand."""
     dotted = [(line, cell) for line, cell in cells if "." in cell]
     if dotted and all(_DOTTED_THOUSANDS.fullmatch(cell) for _, cell in dotted):
@@ -75,7 +75,7 @@ def _kind_of(cells: Sequence[str]) -> Kind | None:
     return None if all(map(is_null, cells)) else inference.kind
 
 
-def _year_last(name: str, cells: Sequence[tuple[int, str]], declared: str | None) -> Iterator[Doubt]:
+def _year_last(name: str, cells: Sequence[tuple[int, str]], declared: str | None) -> Iterator[SeedWarning]:
     filled = [(line, cell) for line, cell in cells if not is_null(cell)]
     if not filled or not all(_YEAR_LAST.fullmatch(cell) for _, cell in filled):
         return
@@ -90,7 +90,7 @@ def _year_last(name: str, cells: Sequence[tuple[int, str]], declared: str | None
         yield line, f"{problem}, and the warehouse's settings decide. Write them as 2024-01-31."
 
 
-def _spaced_number(name: str, cells: Sequence[tuple[int, str]]) -> Iterator[Doubt]:
+def _spaced_number(name: str, cells: Sequence[tuple[int, str]]) -> Iterator[SeedWarning]:
     for line, cell in [(line, cell) for line, cell in cells if _SPACED_NUMBER.fullmatch(cell)][:1]:
         yield (
             line,

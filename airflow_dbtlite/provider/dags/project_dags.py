@@ -17,7 +17,7 @@ from airflow_dbtlite.compiler.siblings import projects_in
 from airflow_dbtlite.errors import CompileError, DbtLiteError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.planning.plan import RUN_END
-from airflow_dbtlite.planning.task_ids import Claim, assign_ids
+from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids
 from airflow_dbtlite.provider.assets import as_assets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
@@ -69,11 +69,13 @@ def project_dags(
 
 
 def _by_dag_id(home: Path, prefix: str) -> dict[str, Path]:
-    claims = {Claim(directory.name, directory.name): directory for directory in projects_in(home)}
-    if not claims:
+    candidates = {
+        TaskIdCandidate(directory.name, directory.name): directory for directory in projects_in(home)
+    }
+    if not candidates:
         raise CompileError(f"No folder in {home} has a dbt_project.yml. Name the folder above the projects.")
-    ids = assign_ids(claims, prefix)
-    return {prefix + ids[claim]: directory for claim, directory in claims.items()}
+    ids = assign_ids(candidates, prefix)
+    return {prefix + ids[candidate]: directory for candidate, directory in candidates.items()}
 
 
 @collector_paused()
@@ -102,7 +104,7 @@ def _waits(directories: Mapping[str, Path], loaded: Mapping[str, Project]) -> di
         }
         for dag_id, project in loaded.items()
     }
-    announced = {dag_id: assets.announced() for dag_id, assets in planned.items()}
+    announced = {dag_id: assets.emitted() for dag_id, assets in planned.items()}
     # Nothing announces a model that the selection leaves out. A broken project will again, once mended.
     awaited = {
         dag_id: {uri: other for uri, other in read.items() if other not in planned or uri in announced[other]}

@@ -20,9 +20,9 @@ from airflow_dbtlite.provider.connections import connector_for, warehouse_for
 from airflow_dbtlite.provider.operators.alerts import Callbacks, alert, as_callbacks
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.outcomes import (
-    announce,
     for_airflow,
     hide_secrets,
+    log_result,
     push_results,
     raise_failures,
     sql_of,
@@ -31,7 +31,7 @@ from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.var_templates import Templating
 from airflow_dbtlite.provider.target import Target
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.templating.warn_error import Strictness
+from airflow_dbtlite.templating.warn_error import WarnErrorOptions
 
 if TYPE_CHECKING:
     from airflow_dbtlite.execution.runner import Runner
@@ -81,9 +81,9 @@ class ProjectOperator(sdk.BaseOperator):
         """Return the ids of the nodes that this task runs, or None if it answers for the whole project."""
         return None
 
-    def _stands_aside(self, context: sdk.Context) -> bool:
+    def _skip_if_deselected(self, context: sdk.Context) -> bool:
         try:
-            return TaskRun(self._project, context).stands_aside(self, self._own_nodes() or [])
+            return TaskRun(self._project, context).skip_if_deselected(self, self._own_nodes() or [])
         except DbtLiteError as error:
             raise for_airflow(error) from None
 
@@ -97,7 +97,7 @@ class ProjectOperator(sdk.BaseOperator):
             data_interval=versions.data_interval(context),
             logical_date=versions.logical_date(context),
             full_refresh=this.parameters.full_refresh,
-            strictness=Strictness.of_project(self._project.manifest.settings.flags),
+            warn_error_options=WarnErrorOptions.of_project(self._project.manifest.settings.flags),
             selected=lambda: this.among(self._selected()),
             args=this.args(),
             connection_fields=connection_fields,
@@ -135,7 +135,7 @@ class ProjectOperator(sdk.BaseOperator):
             self._warehouse, self._killed = None, False
 
 
-def _taking_turns(target: Target) -> dict[str, Any]:
+def _without_overlap(target: Target) -> dict[str, Any]:
     """Overlapping DAG runs must not write one table at once. Without locks, only Airflow can see to that."""
     return {} if connector_for(target.type).has_locks else {"max_active_tis_per_dag": 1}
 
@@ -178,7 +178,7 @@ class DbtLiteOperator(ProjectOperator):
             vars=vars,
             on_warning_callback=on_warning_callback,
             _project=_project,
-            **_taking_turns(target) | kwargs,
+            **_without_overlap(target) | kwargs,
         )
         self._nodes = as_tuple(node)
         if not self._nodes:
@@ -190,13 +190,13 @@ class DbtLiteOperator(ProjectOperator):
     ) -> DbtLiteOperator:
         """Skip our own __init__: Airflow copies the DAG's defaults in each, thousands of times."""
         self = cls.__new__(cls)
-        sdk.BaseOperator.__init__(self, **_taking_turns(project.target) | kwargs)
+        sdk.BaseOperator.__init__(self, **_without_overlap(project.target) | kwargs)
         self._join(project, on_warning_callback)
         self._nodes = nodes
         return self
 
     def execute(self, context: sdk.Context) -> None:
-        if self._stands_aside(context):
+        if self._skip_if_deselected(context):
             return
         results: list[Result] = []
         with self._runner(context) as runner:
@@ -209,7 +209,7 @@ class DbtLiteOperator(ProjectOperator):
                     result = runner.run(node.unique_id)
                 else:
                     result = Result(unique_id=node.unique_id, status="skipped")
-                announce(result)
+                log_result(result)
                 results.append(result)
                 failed = node if result.failed else failed
         self._results, self.compiled_sql = results, sql_of(results)
@@ -246,6 +246,6 @@ class RunStartOperator(ProjectOperator):
                 self.log.warning("The selection matches no node, so this run builds nothing.")
             results = runner.run_hooks("on-run-start")
         for result in results:
-            announce(result)
+            log_result(result)
         push_results(context, results)
         raise_failures(results)

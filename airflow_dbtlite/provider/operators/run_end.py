@@ -13,14 +13,14 @@ import msgspec
 from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
-from airflow_dbtlite.provider.assets import withhold
+from airflow_dbtlite.provider.assets import drop_unproven_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.operators.node import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
-    announce,
     describe,
     fit_for_xcom,
     hide_secrets,
+    log_result,
     pull_results,
     raise_failures,
     secrets_among,
@@ -62,7 +62,7 @@ class RunEndOperator(ProjectOperator):
         )
         for result in (*starts, *checks, *nodes):
             if result.failed or result.status == "warn":
-                announce(result)
+                log_result(result)
         counts = Counter(result.status for result in nodes)
         self.log.info("Nodes: %s", ", ".join(f"{n} {status}" for status, n in counts.items()) or "none")
 
@@ -101,7 +101,7 @@ class RunEndOperator(ProjectOperator):
             for key, task in self._project.plan.tasks.items()
             if states.get(prefix + key) == "success" and tasks.get(prefix + key) == task
         }
-        withhold(self, self._project.plan.assets, done)
+        drop_unproven_outlets(self, self._project.plan.assets, done)
 
     def _own_nodes(self) -> list[str]:
         return []
@@ -114,7 +114,7 @@ class RunEndOperator(ProjectOperator):
         with self._runner(context) as runner:
             ends = runner.run_hooks("on-run-end", results, checks)
         for result in ends:
-            announce(result)
+            log_result(result)
         return list(map(without_secrets, ends))
 
     def _publish(
@@ -129,11 +129,11 @@ class RunEndOperator(ProjectOperator):
         invocation, manifest = self._invocation(context, {}), self._project.manifest
         hidden = list(secrets_among(TaskRun(self._project, context).all_vars()))
         checked = [check for check in checks if check.status != "skipped"]
-        documents = {
+        made = {
             "run_results.json": documents.run_results_document(fit_for_xcom(results), invocation, elapsed),
             "sources.json": documents.sources_document(manifest, checked, invocation, elapsed),
         }
-        for name, document in documents.items():
+        for name, document in made.items():
             context["ti"].xcom_push(key=name, value=msgspec.json.decode(documents.encode(document, hidden)))
         if self._artifacts_path is None:
             return []
@@ -141,9 +141,9 @@ class RunEndOperator(ProjectOperator):
         from airflow_dbtlite.execution.artifacts import report
         from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
 
-        documents["run_results.json"] = documents.run_results_document(results, invocation, elapsed)
-        documents["manifest.json"] = manifest_document(manifest, invocation, results)
-        files = {name: documents.encode(document, hidden) for name, document in documents.items()}
+        made["run_results.json"] = documents.run_results_document(results, invocation, elapsed)
+        made["manifest.json"] = manifest_document(manifest, invocation, results)
+        files = {name: documents.encode(document, hidden) for name, document in made.items()}
         group = self.task_id.removesuffix(RUN_END).removesuffix(".")
         place = [part for part in (self.dag_id, context["dag_run"].run_id, group) if part]
         files[report.FILE] = report.render(" / ".join(place), manifest, *shown(), hidden)

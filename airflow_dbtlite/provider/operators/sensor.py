@@ -16,9 +16,9 @@ from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.operators.alerts import alert
 from airflow_dbtlite.provider.operators.node import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
-    announce,
     describe,
     hide_secrets,
+    log_result,
     push_results,
     raise_failures,
 )
@@ -70,7 +70,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         self._query = ""
 
     def execute(self, context: sdk.Context) -> None:
-        if self._stands_aside(context):
+        if self._skip_if_deselected(context):
             return
         if self.deferrable:
             self._check_or_defer(context, time.time() + self.timeout)
@@ -84,7 +84,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         log.info("Checking the freshness of %s", self.source)
         with self._runner(context) as runner:
             result = runner.run(self._project.source(self.source).unique_id)
-        announce(result)
+        log_result(result)
         push_results(context, [result])
         if result.status == "error":
             self._verdict, self._query = describe(result), result.compiled_code or ""
@@ -118,12 +118,12 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         if (left := deadline - time.time()) <= 0:
             raise self._gave_up()
 
-        from airflow_dbtlite.provider.trigger import FreshnessTrigger, Watch
+        from airflow_dbtlite.provider.trigger import FreshnessCheck, FreshnessTrigger
 
         (key,) = self._own_nodes()
         target, manifest = self._project.target, TaskRun(self._project, context).manifest([key])
         rules = manifest.node(key).freshness
-        watch = Watch(
+        watch = FreshnessCheck(
             type=target.type,
             conn_id=target.conn_id,
             database=target.database,

@@ -43,7 +43,7 @@ def describe(result: Result) -> str:
     return f"{result.status.upper()} {result.unique_id}{message}"
 
 
-def announce(result: Result) -> None:
+def log_result(result: Result) -> None:
     level = logging.ERROR if result.failed else logging.WARNING if result.status == "warn" else logging.INFO
     log.log(level, "%s (%.2f s)", describe(result), result.execution_time)
     if query := result.rows_query:

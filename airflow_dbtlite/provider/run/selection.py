@@ -35,7 +35,7 @@ def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> frozenset[str]:
 
 
 def proves_its_tables(project: Project, nodes: Sequence[str], chosen: Collection[str]) -> bool:
-    """Tell whether the run builds the tables that a task would announce, and runs all their tests."""
+    """Tell whether the run builds the tables that a task would log_result, and runs all their tests."""
     if not all(key in chosen for key in nodes):
         return False
     find = project.manifest.node

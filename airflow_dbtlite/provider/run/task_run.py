@@ -78,7 +78,7 @@ class TaskRun:
         except DbtLiteError as error:
             raise for_airflow(error) from None
 
-    def stands_aside(self, task: Any, nodes: Sequence[str]) -> bool:
+    def skip_if_deselected(self, task: Any, nodes: Sequence[str]) -> bool:
         """Skip a task that the run leaves out, or say that it must succeed idly to let later ones run."""
         if not self.parameters.select:
             return False

@@ -17,7 +17,7 @@ from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.templating.jinja import sandbox
 
-STAND_IN = datetime(2000, 1, 1, tzinfo=UTC)
+PLACEHOLDER_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 DATE_FORMATS: Mapping[str, Callable[[datetime], str]] = {
     "ds": lambda moment: f"{moment:%Y-%m-%d}",
     "ds_nodash": lambda moment: f"{moment:%Y%m%d}",
@@ -66,7 +66,7 @@ class Templating(Struct, frozen=True):
 
     def at_import(self, vars: Mapping[str, Any]) -> dict[str, Any]:
         """Return the vars that hold Airflow's templates, with values that are the same on every import."""
-        return self._rendered(vars, self._stand_in)
+        return self._rendered(vars, self._placeholder)
 
     def in_task(self, vars: Mapping[str, Any], context: sdk.Context) -> dict[str, Any]:
         """Return the vars that hold Airflow's templates, with their values for this task."""
@@ -80,14 +80,14 @@ class Templating(Struct, frozen=True):
 
         return self._rendered(vars, render)
 
-    def _stand_in(self, text: str, _: frozenset[str]) -> Any:
+    def _placeholder(self, text: str, _: frozenset[str]) -> Any:
         from jinja2.nativetypes import NativeEnvironment
 
         environment = (NativeEnvironment if self.native else jinja2.Environment)(
             undefined=jinja2.StrictUndefined, extensions=["jinja2.ext.do"]
         )
         environment.filters |= DATE_FORMATS
-        dates = _dates(STAND_IN, STAND_IN, STAND_IN)
+        dates = _dates(PLACEHOLDER_DATE, PLACEHOLDER_DATE, PLACEHOLDER_DATE)
         known = {"params": self.params, "macros": STEADY_MACROS, "var": {"value": {}, "json": {}}}
         try:
             value = environment.from_string(text).render(dates | known, dag_run=dates | {"conf": {}})

@@ -26,7 +26,7 @@ from airflow_dbtlite.templating.context.exceptions import exceptions
 from airflow_dbtlite.templating.context.functions import MacroReturn
 from airflow_dbtlite.templating.context.seeds import load_agate_table
 from airflow_dbtlite.templating.context.statements import Statements
-from airflow_dbtlite.templating.context.values import Surroundings, ValueScope
+from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
 from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.templating.lookup import BUILT_IN, MACRO_PREFIX, MacroIndex
 from airflow_dbtlite.warehouses.base import Session, Warehouse
@@ -39,7 +39,7 @@ log = logging.getLogger("airflow_dbtlite.template")
 class Engine:
     """What the contexts of one project share."""
 
-    around: Surroundings
+    environment: RenderEnvironment
     project_dir: Path
     settings: Settings
     target: TargetProfile
@@ -62,7 +62,7 @@ class Engine:
                 part: on if own[part] is None else own[part] for part, on in self.warehouse.quoting.items()
             }
         # A DAG's Target may leave the database to the connection.
-        database = node.database or self.around.invocation.connection_fields.get("database")
+        database = node.database or self.environment.invocation.connection_fields.get("database")
         return self.warehouse.relation.create(database, node.schema, node.alias, quote_policy=quoting)
 
 
@@ -137,7 +137,7 @@ class MacroContext(ValueScope, ABC):
     )
 
     def __init__(self, engine: Engine, node: Node | None, package: str, session: Session | None) -> None:
-        super().__init__(engine.around, engine.vars_of(package))
+        super().__init__(engine.environment, engine.vars_of(package))
         self.engine = engine
         self.node = node
         self.package = package
@@ -271,7 +271,7 @@ class MacroContext(ValueScope, ABC):
         return False
 
     def warn(self, message: str) -> None:
-        if self.invocation.strictness.is_error("JinjaLogWarning"):
+        if self.invocation.warn_error_options.is_error("JinjaLogWarning"):
             raise CompileError(message)
         log.warning("%s", mask(message))
 

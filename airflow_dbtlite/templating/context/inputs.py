@@ -44,7 +44,7 @@ def arguments(invocation: Invocation) -> dict[str, Any]:
         "which": invocation.which,
         "full_refresh": invocation.full_refresh,
         "store_failures": invocation.store_failures,
-        "warn_error": invocation.strictness.is_error(),
+        "warn_error": invocation.warn_error_options.is_error(),
         "empty": invocation.empty,
     }
 

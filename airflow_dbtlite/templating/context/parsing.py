@@ -15,7 +15,7 @@ from airflow_dbtlite.project.yaml.entries import plain
 from airflow_dbtlite.templating.context.base import Engine, MacroContext
 from airflow_dbtlite.templating.jinja.sandbox import verbatim_texts
 from airflow_dbtlite.templating.jinja.scope import Members
-from airflow_dbtlite.templating.jinja.static_parser import pieces_of
+from airflow_dbtlite.templating.jinja.static_parser import static_segments
 from airflow_dbtlite.warehouses.relation import Relation
 
 RENDERED_KEYS = ("materialized", "schema", "alias", "database")
@@ -75,23 +75,23 @@ class ParseContext(MacroContext):
             "metric": lambda: self._metric,
         }
 
-    def survey(self, text: str, path: str, line: int) -> None:
+    def parse_statically(self, text: str, path: str, line: int) -> None:
         """Make the calls that rendering the text would make."""
-        pieces = pieces_of(text)
-        relations = [self._plain_relation(piece) for piece, _ in pieces or ()]
-        if pieces is None or not self.templates.are_valid(
-            piece for (piece, _), plain in zip(pieces, relations, strict=True) if not plain
+        segments = static_segments(text)
+        relations = [self._plain_relation(segment) for segment, _ in segments or ()]
+        if segments is None or not self.templates.are_valid(
+            segment for (segment, _), plain in zip(segments, relations, strict=True) if not plain
         ):
             self.render(text, path, line)
             return
-        for (piece, above), relation in zip(pieces, relations, strict=True):
+        for (segment, above), relation in zip(segments, relations, strict=True):
             if relation:
                 self.depend_on(relation, line + above)
             else:
-                self.render(piece, path, line + above)
+                self.render(segment, path, line + above)
 
-    def _plain_relation(self, piece: str) -> Ref | tuple[str, str] | None:
-        return self.relation_named(piece[2:-2].strip(" ")) if piece.startswith("{{") else None
+    def _plain_relation(self, segment: str) -> Ref | tuple[str, str] | None:
+        return self.relation_named(segment[2:-2].strip(" ")) if segment.startswith("{{") else None
 
     def relation_named(self, call: str) -> Ref | tuple[str, str] | None:
         """Read a `ref` or `source` call of plain names, unless a macro replaces that function."""
@@ -144,7 +144,7 @@ class ParseContext(MacroContext):
         if self._read_clock:
             super().read_clock()
         if "invocation_id" in self.values and self.invocation.id in repr(config):
-            self.around.seen.add("invocation")
+            self.environment.seen.add("invocation")
         self.configs.append((config, self.current_line()))
 
     def _refuse_second_rendering(self, values: Mapping[str, Any]) -> None:

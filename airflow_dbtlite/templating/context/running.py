@@ -12,7 +12,7 @@ from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Ref
 from airflow_dbtlite.manifest.references import find_ref, find_source
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.base import Engine, MacroContext
-from airflow_dbtlite.templating.context.values import Surroundings
+from airflow_dbtlite.templating.context.values import RenderEnvironment
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.sandbox import Templates
 from airflow_dbtlite.templating.jinja.scope import LazyMapping, Members
@@ -31,7 +31,7 @@ class Run:
     ) -> None:
         self.manifest = manifest
         self.engine = Engine(
-            around=Surroundings(
+            environment=RenderEnvironment(
                 Templates(parsing=parsing, stored=manifest.template), invocation, manifest.target
             ),
             project_dir=manifest.project_dir,

@@ -23,7 +23,7 @@ REQUIRED: Any = object()
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RenderEnvironment:
     """What every template of one compilation or run shares."""
 
     templates: Templates
@@ -45,7 +45,7 @@ class Var:
         self._scope = scope
 
     def has_var(self, var_name: str) -> bool:
-        self._scope.around.seen.add(f"var:{var_name}")
+        self._scope.environment.seen.add(f"var:{var_name}")
         return var_name in self._scope.vars
 
     def __call__(self, var_name: str, default: Any = REQUIRED) -> Any:
@@ -94,25 +94,25 @@ class ValueScope(Scope):
     var_advice = "Pass it with --vars or the DAG's `vars`, or give var() a default."
     allows_secrets = False
 
-    def __init__(self, around: Surroundings, vars: Mapping[str, Any]) -> None:
-        super().__init__(around.templates)
-        self.around = around
-        self.invocation = around.invocation
+    def __init__(self, environment: RenderEnvironment, vars: Mapping[str, Any]) -> None:
+        super().__init__(environment.templates)
+        self.environment = environment
+        self.invocation = environment.invocation
         self.vars = vars
 
     def members(self) -> Members:
         members = super().members() | {
             "var": lambda: Var(self),
             "env_var": lambda: self.env_var,
-            "flags": lambda: self.around.flags,
-            "invocation_args_dict": lambda: self.around.arguments,
+            "flags": lambda: self.environment.flags,
+            "invocation_args_dict": lambda: self.environment.arguments,
             "invocation_id": lambda: self.invocation.id,
             "run_started_at": self._started_at,
             "modules": lambda: modules(self.read_clock),
             "thread_id": lambda: threading.current_thread().name,
             "dbt_metadata_envs": self._metadata_envs,
         }
-        if target := self.around.target:
+        if target := self.environment.target:
             members["target"] = lambda: self._target(target)
         return members
 
@@ -128,12 +128,12 @@ class ValueScope(Scope):
         )
 
     def read_clock(self) -> None:
-        self.around.seen.add("date")
+        self.environment.seen.add("date")
 
     def env_var(self, var: str, default: Any = None) -> Any:
         if var.startswith(SECRET_PREFIX) and not self.allows_secrets:
             raise CompileError(f"The secret {var} may be read only in profiles.yml and packages.yml.")
-        self.around.seen.add(f"env:{var}")
+        self.environment.seen.add(f"env:{var}")
         value = os.environ.get(var, default)
         if value is None:
             raise CompileError(
@@ -149,7 +149,7 @@ class ValueScope(Scope):
         return self.invocation.started_at.astimezone(pytz.utc)
 
     def _metadata_envs(self) -> dict[str, str]:
-        self.around.seen.add("metadata")
+        self.environment.seen.add("metadata")
         return metadata_envs()
 
     def _target(self, target: TargetProfile) -> TargetView:
@@ -158,14 +158,16 @@ class ValueScope(Scope):
             for name, value in self.invocation.connection_fields.items()
             if name in target.late_fields
         }
-        return TargetView(target.members | connected, target.late_fields, self.late_field, self.around.seen)
+        return TargetView(
+            target.members | connected, target.late_fields, self.late_field, self.environment.seen
+        )
 
 
 def render_settings(
     value: Any, vars: Mapping[str, Any], *, secrets: bool, path: str | None = None, line: int = 1
 ) -> Any:
     """Render the Jinja in a value of a file that is read before the project, such as profiles.yml."""
-    scope = ValueScope(Surroundings(Templates(parsing=False), Invocation(which="parse")), vars)
+    scope = ValueScope(RenderEnvironment(Templates(parsing=False), Invocation(which="parse")), vars)
     scope.allows_secrets = secrets
     entry = Entry({"value": value}, "").rendered(
         lambda text, *_: scope.evaluate(text, path, line), lambda _: False

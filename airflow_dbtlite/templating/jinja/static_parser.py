@@ -1,6 +1,6 @@
 """Cutting a template into tags and blocks that can run one after another, each on its own.
 
-Parsing wants a model's calls and not its text. Whole models all differ, but their pieces repeat, and so
+Parsing wants a model's calls and not its text. Whole models all differ, but their segments repeat, and so
 are compiled once for the project.
 """
 
@@ -31,9 +31,9 @@ _DEPTH = {
 }
 
 
-def pieces_of(text: str) -> list[tuple[str, int]] | None:
-    """Return each piece with the number of lines above it, or None if the text must stay whole."""
-    pieces = []
+def static_segments(text: str) -> list[tuple[str, int]] | None:
+    """Return each segment with the number of lines above it, or None if the text must stay whole."""
+    segments = []
     depth = start = line = 0
     for tag in _TAG.finditer(text):
         if not tag.lastgroup:
@@ -45,5 +45,5 @@ def pieces_of(text: str) -> list[tuple[str, int]] | None:
             start = tag.start()
         depth += _DEPTH.get(tag["word"], 0)
         if depth == 0:
-            pieces.append((text[start : tag.end()], line))
-    return None if depth else pieces
+            segments.append((text[start : tag.end()], line))
+    return None if depth else segments

@@ -159,7 +159,7 @@ class DuckDBSession(Session):
                 if builder is self:
                     del self._warehouse.builders[name]
 
-    def _try_turn(self, relation: Relation) -> bool:
+    def _try_lock(self, relation: Relation) -> bool:
         name = relation.quote(True, True, True).render().lower()
         return self._warehouse.builders.setdefault(name, self) is self
 

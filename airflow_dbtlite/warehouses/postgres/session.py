@@ -161,7 +161,7 @@ class PostgresWarehouse(Warehouse):
 
 class PostgresSession(Session):
     _warehouse: PostgresWarehouse
-    _pooled_turn: int | None = None  # the key of a turn that each transaction must take again
+    _pooled_lock: int | None = None  # the key of a turn that each transaction must take again
     _before_commit: tuple[Callable[[], None], ...] = ()
     _changing: str | None = None  # the table whose views are out of the way
 
@@ -233,8 +233,8 @@ class PostgresSession(Session):
         if not self.in_transaction:
             self._before_commit = ()
             self._query(_BEGIN)
-            if self._pooled_turn is not None:
-                self._query(f"select pg_advisory_xact_lock({self._pooled_turn})")
+            if self._pooled_lock is not None:
+                self._query(f"select pg_advisory_xact_lock({self._pooled_lock})")
 
     def commit(self) -> None:
         self._finish_transaction()
@@ -299,8 +299,8 @@ class PostgresSession(Session):
         for step in steps if self.in_transaction else ():
             step()
 
-    def _try_turn(self, relation: Relation) -> bool:
-        key = _turn_key(relation)
+    def _try_lock(self, relation: Relation) -> bool:
+        key = _lock_key(relation)
         # Behind a pooler, a lock that outlived the transaction would never be released.
         is_direct = _is_direct(self._open())
         ((taken,),) = self._query(f"select case when {is_direct} then pg_try_advisory_lock({key}) end")
@@ -308,7 +308,7 @@ class PostgresSession(Session):
             self._query(_BEGIN)
             ((taken,),) = self._query(f"select pg_try_advisory_xact_lock({key})")
             if taken:
-                self._pooled_turn = key
+                self._pooled_lock = key
             else:
                 self.rollback()
         return bool(taken)
@@ -417,7 +417,7 @@ def _sql_name(relation: Relation) -> str:
     )
 
 
-def _turn_key(relation: Relation) -> int:
+def _lock_key(relation: Relation) -> int:
     schema, name = (_stored_name(relation, part).encode() for part in ("schema", "identifier"))
     # Each relation has an array type, whose name is cut to fit. Two builds must not pick one name at once.
     digest = hashlib.sha256(b"dbtlite\0" + schema + b"\0" + name[: _MAX_NAME_BYTES - 3]).digest()

@@ -156,7 +156,7 @@ class SnowflakeSession(Session):
     def in_transaction(self) -> bool:
         return self._state.in_transaction
 
-    def serve(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:
+    def set_query_origin(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:
         self._origin, self._node_tag = origin, config.get("query_tag")
         if name := config.get("snowflake_warehouse"):
             if not _NAME.fullmatch(str(name)):
@@ -247,7 +247,7 @@ class SnowflakeSession(Session):
             self._call(lambda: self._send(f"use warehouse {quote_name(wanted)}").close())
             link.current = wanted
 
-    def _try_turn(self, relation: Relation) -> bool:
+    def _try_lock(self, relation: Relation) -> bool:
         """Snowflake has no advisory locks, so Airflow keeps the runs of a task apart."""
         return True
 
