@@ -21,7 +21,7 @@ test: .venv/.dev
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # What runs in Airflow, again on the oldest supported release, with the libraries that it was released with.
-AIRFLOW_TESTS := $(filter-out %celery.py tests/test_snowflake%,$(shell grep -l support.airflow tests/test_*.py))
+AIRFLOW_TESTS := $(filter-out %celery.py tests/warehouses/snowflake/%,$(shell grep -rl --include='test_*.py' support.airflow tests))
 test-airflow2: .venv-airflow2/.installed
 	.venv-airflow2/bin/pytest $(PYTEST_ARGS) -m airflow -k 'not snowflake' $(AIRFLOW_TESTS)
 

@@ -42,6 +42,6 @@ def test_the_examples_run_on_postgres_as_they_do_under_compose(airflow, postgres
 
 
 def test_every_example_file_is_deployed_by_a_test():
-    sources = "".join(file.read_text() for file in Path(__file__).parent.glob("test_*.py"))
+    sources = "".join(file.read_text() for file in Path(__file__).parents[1].rglob("test_*.py"))
     named = re.findall(r'"([^"]+\.py)"', "\n".join(re.findall(r"deployed\(([^)]*)\)", sources)))
     assert {file.name for file in EXAMPLES.rglob("*.py")} == set(named)

@@ -11,7 +11,7 @@ from tests.support import airflow_shop
 from tests.support.airflow_shop import load
 from tests.support.report import Report
 
-EXAMPLES = Path(__file__).parents[1] / "dags/examples"
+EXAMPLES = Path(__file__).parents[2] / "dags/examples"
 
 
 def test_a_failed_test_shows_its_count_its_query_and_what_it_blocked(duckdb_project):

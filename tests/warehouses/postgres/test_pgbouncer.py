@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 import psycopg2
 import pytest
 
+from tests.execution.test_microbatch import WINDOW, shop
 from tests.support.postgres import find_pgbouncer, pgbouncer
-from tests.test_microbatch import WINDOW, shop
 
 FILES = {
     **{

@@ -186,7 +186,7 @@ def test_every_import_gives_the_same_serialized_dags(airflow, shop, tmp_path):
         environment |= settings(airflow.file.parents[1])
         environment |= {"PYTHONHASHSEED": hash_seed, "DBTLITE_CACHE_DIR": str(tmp_path / cache)}
         command = [sys.executable, "-m", airflow_assets.__name__, str(tmp_path / "dags.json")]
-        subprocess.run(command, env=environment, cwd=Path(__file__).parents[1], check=True)
+        subprocess.run(command, env=environment, cwd=Path(__file__).parents[2], check=True)
         return (tmp_path / "dags.json").read_text()
 
     cold = imported("1", "one")

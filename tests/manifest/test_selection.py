@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-FILES = yaml.safe_load((Path(__file__).parent / "support/selection_project.yml").read_bytes())
+FILES = yaml.safe_load((Path(__file__).parents[1] / "support/selection_project.yml").read_bytes())
 RELATIONSHIP = "relationships_orders_customer_id__id__ref_customers_"
 
 CRITERIA = """

@@ -8,8 +8,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from tests.execution.test_safety import WAITING, succeed, until
 from tests.support.faults import runner_for
-from tests.test_safety import WAITING, succeed, until
 
 # A build stops at this hook for as long as the test holds the lock.
 PAUSE = "select pg_advisory_xact_lock_shared(7)"

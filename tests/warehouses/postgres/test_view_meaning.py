@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.support import faults
-from tests.test_views import TABLE, build
+from tests.warehouses.postgres.test_views import TABLE, build
 
 OTHERS = """
 create table web as select n as id, n * 7 as hits, 'k' || n as label from generate_series(1, 5) n;

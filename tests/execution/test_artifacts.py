@@ -1,7 +1,7 @@
 import pytest
 from dbt_artifacts_parser.parser import parse_manifest, parse_run_results, parse_sources
 
-from tests.test_selection import FILES as EVERY_KIND_OF_NODE
+from tests.manifest.test_selection import FILES as EVERY_KIND_OF_NODE
 
 FILES = {
     "seeds/codes.csv": "id\n1\n",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.test_microbatch import WINDOW, shop
-from tests.test_views import RELATIONS
+from tests.execution.test_microbatch import WINDOW, shop
+from tests.warehouses.postgres.test_views import RELATIONS
 
 SHAPING = [
     "alter table {{ this }} add constraint k primary key (x)",
