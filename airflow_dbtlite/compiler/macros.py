@@ -21,6 +21,7 @@ from airflow_dbtlite.templating.jinja import sandbox
 from airflow_dbtlite.templating.jinja.blocks import STRING, find_blocks
 from airflow_dbtlite.templating.jinja.definitions import KINDS, compiled, declared
 from airflow_dbtlite.templating.lookup import BUILT_IN, MacroIndex
+from airflow_dbtlite.warehouses.registry import plugin_edition, with_parents
 
 BUILT_IN_FOLDER = Path(__file__).parents[1] / "macros"
 Macros = dict[str, dict[str, Macro]]
@@ -37,26 +38,24 @@ def read_macros(packages: Sequence[Package], adapter: str) -> Macros:
             {file.original_path: file for file in (*package.files("macros", SQL), *generic)}.values()
         )
         macros[package.name] = _package_macros(package.name, files)
-    # A warehouse's own folder wins a name from the common one.
-    macros[BUILT_IN] = _built_in("common") | _built_in(adapter)
+    macros[BUILT_IN] = _built_in("common", BUILT_IN_FOLDER, None)
+    for plugin in reversed(with_parents(adapter)):
+        if plugin.macros:
+            macros[BUILT_IN] |= _built_in(plugin.type, plugin.macros, plugin_edition(plugin.type))
     return macros
 
 
-def _built_in(folder: str) -> dict[str, Macro]:
+def _built_in(label: str, folder: Path, edition: object) -> dict[str, Macro]:
     """A project calls few of these, so each is compiled when it is first called."""
 
     def build() -> dict[str, Macro]:
-        root = (
-            BUILT_IN_FOLDER
-            if folder == "common"
-            else BUILT_IN_FOLDER.parent / "warehouses" / folder / "macros"
-        )
-        paths = sorted(root.rglob("*.sql"))
-        names = [f"macros/{folder}/{path.relative_to(root).as_posix()}" for path in paths]
+        paths = sorted(folder.rglob("*.sql"))
+        names = [f"macros/{label}/{path.relative_to(folder).as_posix()}" for path in paths]
         files = [File(name, name, name, path.read_bytes()) for name, path in zip(names, paths, strict=True)]
-        return _read(BUILT_IN, files, _with_evident_calls)
+        # Only our own macros are known to suit the quick way of finding calls.
+        return _read(BUILT_IN, files, compiled if edition else _with_evident_calls)
 
-    return cached("macros", (BUILT_IN, folder), dict[str, Macro], build)
+    return cached("macros", (BUILT_IN, label), dict[str, Macro], build, edition)
 
 
 def _with_evident_calls(macro: Macro) -> Macro:

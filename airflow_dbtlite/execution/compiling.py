@@ -12,7 +12,7 @@ from airflow_dbtlite.templating.context.running import RunContext
 def compile_node(context: RunContext, node: Node) -> str:
     """Return the node's SQL with its ephemeral ancestors spliced in, and show it to templates as `sql`."""
     body = render_node(context, node)
-    sql = with_ctes(body, _ephemerals(context))
+    sql = with_ctes(body, _ephemerals(context), context.warehouse.dialect)
     context.model.update(compiled=True, compiled_code=sql, compiled_sql=sql)
     # The node's own text may have read these names while they were still empty.
     context.values.update(sql=sql, compiled_code=sql)

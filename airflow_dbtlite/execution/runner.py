@@ -26,7 +26,7 @@ from airflow_dbtlite.templating.context.running import Run, RunContext
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.warehouses.base import Warehouse
-from airflow_dbtlite.warehouses.sql import tokens
+from airflow_dbtlite.warehouses.dialect import Dialect
 
 Work = Callable[[RunContext, Node], Result]
 
@@ -160,7 +160,7 @@ class Runner:
                     result = work(context, node)
         except (CompileError, WarehouseError) as error:
             if isinstance(error, WarehouseError):
-                _explain(error, node, progress.sql or "")
+                _explain(error, node, progress.sql or "", self._warehouse.dialect)
             result = _failure(node.unique_id, error)
             if node.resource_type == "source":
                 result = replace(result, status="runtime error")
@@ -178,11 +178,11 @@ class Runner:
             context.adapter.ensure_schema(self._run.engine.relation_of(node))
 
 
-def _explain(error: WarehouseError, node: Node, sql: str) -> None:
+def _explain(error: WarehouseError, node: Node, sql: str, dialect: Dialect) -> None:
     """The warehouse saw the node's SQL inside another statement, so its words can mislead."""
     if node.resource_type in ("model", "test") and not node.generic_test and error.line == node.line:
         error.line = None  # the node is the whole file, and the fault may be anywhere in it
-    if "syntax error" in error.message.lower() and any(token[0] == ";" for token in tokens(sql)):
+    if "syntax error" in error.message.lower() and any(token[0] == ";" for token in dialect.tokens(sql)):
         error.message += "\nRemove the semicolon: this SQL runs inside another statement."
     elif re.search(r"\bline \d", error.message, re.IGNORECASE):
         error.message += "\nThat line number counts in the statement that was sent, not in the file."

@@ -11,11 +11,12 @@ import networkx as nx
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.asset_uris import AssetNamespace
+from airflow_dbtlite.planning.asset_uris import table_uri
 from airflow_dbtlite.planning.plan import Assets
 from airflow_dbtlite.planning.reads import tables_read, tables_tested
 from airflow_dbtlite.templating.context.running import Run
 from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.warehouses.plugin import AssetNamespace
 from airflow_dbtlite.warehouses.registry import warehouse_class
 
 
@@ -34,7 +35,7 @@ def plan_assets(
     def uri(key: str) -> str:
         node = nodes[key]
         owner = node.package_name if node.is_foreign else manifest.settings.name
-        return namespaces[owner].uri(engine.relation_of(node))
+        return table_uri(namespaces[owner], engine.relation_of(node))
 
     reads = {key: tables_read(nodes[key], nodes.__getitem__) for key in task_of}
     inlets: dict[str, set[str]] = defaultdict(set)

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from airflow_dbtlite.manifest.cache import cached
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.task_settings import TaskSettings
+from airflow_dbtlite.warehouses.plugin import AssetNamespace
 
 RUN_START = "run_start"
 RUN_END = "run_end"

@@ -15,7 +15,6 @@ from airflow_dbtlite.manifest.order import waits_for
 from airflow_dbtlite.manifest.selection.selector import Selection, select
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.asset_planner import plan_assets
-from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.descriptions import described
 from airflow_dbtlite.planning.folders import folder_of, untangle
 from airflow_dbtlite.planning.job_shares import share_of
@@ -24,6 +23,7 @@ from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Assets, Folder, Pl
 from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids, label
 from airflow_dbtlite.planning.task_settings import settings_for
 from airflow_dbtlite.templating.warn_error import WarnErrorOptions
+from airflow_dbtlite.warehouses.plugin import AssetNamespace
 
 STAGES = {"unit_test": 0, "test": 2}  # around the model, in a task that runs all three
 

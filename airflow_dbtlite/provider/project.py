@@ -13,13 +13,11 @@ from airflow_dbtlite.compiler.siblings import ProjectSet
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.asset_uris import AssetNamespace
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.plan import Plan, load_plan
 from airflow_dbtlite.planning.task_ids import label
-from airflow_dbtlite.provider.connections import connector_for
 from airflow_dbtlite.provider.run.var_templates import Templating
-from airflow_dbtlite.provider.target import Target, profile_of
+from airflow_dbtlite.provider.target import Target, asset_namespace_of, profile_of
 
 RUNNABLE = REFERABLE | TESTS | {"exposure"}
 
@@ -77,9 +75,7 @@ class Project:
         others = self.manifest.header.siblings.items()
         targets = {name: self._sibling(other.folder) for name, other in others if other.folder}
         targets[self.manifest.settings.name] = self.target
-        namespaces = {
-            name: AssetNamespace.of(t, connector_for(t.type).default_conn_id) for name, t in targets.items()
-        }
+        namespaces = {name: asset_namespace_of(t) for name, t in targets.items()}
         return load_plan(self.manifest, self.options, namespaces)
 
     def node(self, name: str) -> Node:

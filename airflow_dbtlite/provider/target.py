@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from airflow_dbtlite.manifest.target import TargetProfile
-from airflow_dbtlite.provider.connections import connector_for
+from airflow_dbtlite.warehouses.plugin import AssetNamespace
+from airflow_dbtlite.warehouses.registry import plugin_for
 
 CONNECTION_MEMBERS = ("user", "host", "port", "role", "warehouse", "account")
 
@@ -16,7 +17,7 @@ CONNECTION_MEMBERS = ("user", "host", "port", "role", "warehouse", "account")
 class Target:
     """What compiling needs to know about the warehouse, so that importing a DAG reads no connection.
 
-    :param type: "duckdb", "postgres" or "snowflake".
+    :param type: "duckdb", "postgres", "snowflake", or that of an installed plug-in.
     :param conn_id: the Airflow connection; by default, the hook's own default.
     :param database: the database of every relation. Without it, names have no database part, and so
         mean the connection's.
@@ -43,19 +44,24 @@ class Target:
     account: str | None = None
 
 
+def asset_namespace_of(target: Target) -> AssetNamespace:
+    conn_id = target.conn_id or plugin_for(target.type).default_conn_id
+    return AssetNamespace(target.type, conn_id, target.database, target.host, target.port, target.account)
+
+
 def profile_of(target: Target) -> TargetProfile:
-    connector = connector_for(target.type)
+    plugin = plugin_for(target.type)
     given = {name: value for name in CONNECTION_MEMBERS if (value := getattr(target, name)) is not None}
     if target.database:
-        given |= dict.fromkeys(connector.database_members, target.database)
+        given |= dict.fromkeys(plugin.database_members, target.database)
     return TargetProfile(
         type=target.type,
         name=target.name,
         database=target.database or "",
-        schema=target.schema or connector.default_schema,
+        schema=target.schema or plugin.default_schema,
         vars=target.vars or {},
-        fields={"threads": 1, **dict.fromkeys(connector.database_members, ""), **given},
+        fields={"threads": 1, **dict.fromkeys(plugin.database_members, ""), **given},
         late_fields=tuple(
-            name for name in (*connector.members, *connector.database_members) if name not in given
+            name for name in (*plugin.connection_members, *plugin.database_members) if name not in given
         ),
     )

@@ -7,6 +7,7 @@ from functools import cache
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.nodes import Call, Macro, Settings
+from airflow_dbtlite.warehouses.registry import with_parents
 
 BUILT_IN = "dbt"
 MACRO_PREFIX = "dbt_macro__"  # in its own body, a macro's name must go through lookup like any other
@@ -27,6 +28,7 @@ class MacroIndex:
         self.load = cache(load)
         self._settings = settings
         self._adapter = adapter
+        self._prefixes = (*(plugin.type for plugin in with_parents(adapter)), "default")
         # Every node asks the same few questions.
         self.plain = cache(self._plain)
         self.dispatch = cache(self._dispatch)
@@ -45,8 +47,8 @@ class MacroIndex:
         return [(package, name) for package in (from_package, self._settings.name, BUILT_IN)]
 
     def dispatch_order(self, name: str, namespace: str | None, from_package: str) -> list[Candidate]:
-        """Package order comes first, then the adapter's prefix."""
-        names = (f"{self._adapter}__{name}", f"default__{name}")
+        """Package order comes first, then the prefixes of the adapter and its parents."""
+        names = [f"{prefix}__{name}" for prefix in self._prefixes]
         packages = self._settings.dispatch.get(namespace or "")
         if not packages and namespace in self.names:
             packages = [self._settings.name, namespace]
@@ -61,7 +63,7 @@ class MacroIndex:
 
     def materialization_order(self, name: str) -> list[Candidate]:
         """Adapter-specific beats default; among equals, the project beats packages, which beat built-ins."""
-        names = (f"materialization_{name}_{self._adapter}", f"materialization_{name}_default")
+        names = [f"materialization_{name}_{prefix}" for prefix in self._prefixes]
         root = self._settings.name
         imported = [package for package in reversed(self.names) if package not in (root, BUILT_IN)]
         protected = self._settings.flags.get(
@@ -93,7 +95,7 @@ class MacroIndex:
             full.removeprefix("materialization_").rpartition("_")[0]
             for macros in self.names.values()
             for full in macros
-            if full.startswith("materialization_") and full.endswith(("_default", f"_{self._adapter}"))
+            if full.startswith("materialization_") and full.rpartition("_")[2] in self._prefixes
         }
         advice = did_you_mean(name, known | {"ephemeral"}, "Define it in a {% materialization %} block.")
         raise CompileError(f"There is no materialization '{name}' for {self._adapter}.{advice}")

@@ -17,9 +17,9 @@ from msgspec import Struct
 from airflow_dbtlite.errors import CancelledError, CompileError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.column import Column
+from airflow_dbtlite.warehouses.dialect import Dialect
 from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
 from airflow_dbtlite.warehouses.relation import Relation
-from airflow_dbtlite.warehouses.sql import is_blank
 
 __all__ = ["Outcome", "Response", "Session", "TextRows", "ViewPolicy", "Warehouse"]
 
@@ -45,12 +45,12 @@ class Warehouse(ABC):
 
     relation: ClassVar[type[Relation]]
     column: ClassVar[type[Column]]
+    dialect: ClassVar[Dialect]
     type: ClassVar[str]
     quoting: ClassVar[Mapping[str, bool]] = {"database": True, "schema": True, "identifier": True}
     max_name_bytes: ClassVar[int | None] = None
     records_last_change: ClassVar[bool] = False  # of each table, which then serves as its load time
     refused_source_keys: ClassVar[tuple[str, ...]] = ()  # in dbt, they make a source something else
-    driver: ClassVar[str | None] = None  # the module that this warehouse's extra installs
     strategies: ClassVar[tuple[str, ...]] = ("append", "delete+insert", "merge", "microbatch")
     unenforced_constraints: ClassVar[frozenset[str]] = frozenset()  # recorded, but never checked
     unsupported_constraints: ClassVar[frozenset[str]] = frozenset()
@@ -247,7 +247,7 @@ class Session(ABC):
         bindings: Sequence[Any] | None = None,
     ) -> Outcome:
         """Run any number of statements, and return the outcome of the last."""
-        if is_blank(sql):
+        if self._warehouse.dialect.is_blank(sql):
             return Outcome()
         if "\0" in sql:  # a driver would run only the text before it
             raise CompileError("The SQL holds a NUL character, which no warehouse reads. Remove it.")

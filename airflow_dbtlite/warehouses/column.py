@@ -20,6 +20,7 @@ class Column:
     numeric_scale: Any = None
 
     TYPE_LABELS: ClassVar[dict[str, str]] = {"STRING": "TEXT"}
+    _QUOTE: ClassVar[str] = '"'
     _STRINGS: ClassVar[frozenset[str]] = frozenset({"text", "character varying", "character", "varchar"})
     _DECIMALS: ClassVar[frozenset[str]] = frozenset({"numeric", "decimal"})
     _FLOATS: ClassVar[frozenset[str]] = frozenset(
@@ -63,7 +64,7 @@ class Column:
 
     @property
     def quoted(self) -> str:
-        return '"' + self.column.replace('"', '""') + '"'
+        return self._QUOTE + self.column.replace(self._QUOTE, self._QUOTE * 2) + self._QUOTE
 
     @property
     def data_type(self) -> str:

@@ -15,8 +15,9 @@ from airflow_dbtlite.manifest.selection.syntax import Criterion, parse_arguments
 from airflow_dbtlite.templating.jinja import sandbox
 from airflow_dbtlite.templating.jinja.blocks import find_blocks
 from airflow_dbtlite.templating.jinja.definitions import KINDS, compiled, declared
-from airflow_dbtlite.warehouses import sql
+from airflow_dbtlite.warehouses.postgres.dialect import DIALECT as POSTGRES
 from airflow_dbtlite.warehouses.snowflake import statements
+from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT as SNOWFLAKE
 
 seeded = settings(
     max_examples=int(os.environ.get("DBTLITE_TEST_EXAMPLES", 200)),
@@ -127,13 +128,16 @@ def test_a_query_with_ctes_spliced_in_gives_their_rows(gaps, head, name, bracket
         query = f"{head.format(gaps[1])}{gaps[2]}{name} as ({query}) select x from {name}"
     query = gaps[0] + (f"({query})" if bracketed else query)
     ctes = {"first_": f"select 7 as x{ending}", "second": "with inner_ as (from first_) from inner_"}
-    assert duckdb.sql(with_ctes(query, ctes)).fetchall() == [(7,)]
+    assert duckdb.sql(with_ctes(query, ctes, POSTGRES)).fetchall() == [(7,)]
 
 
 @seeded
-@given(noise("with", "recursive", " ", "\n", "--", "//", "/*", "*/", "(", "'"))
-def test_splicing_only_adds_to_any_text(text):
-    spliced = with_ctes(text, {"\1": "\2"})
+@given(
+    noise("with", "recursive", " ", "\n", "--", "//", "/*", "*/", "(", "'"),
+    st.sampled_from([POSTGRES, SNOWFLAKE]),
+)
+def test_splicing_only_adds_to_any_text(text, dialect):
+    spliced = with_ctes(text, {"\1": "\2"}, dialect)
     clause = "\1 as (\n\2\n)"
     rest = spliced.replace(f"with {clause} ", "", 1)
     assert f"(\n{text}\n)" in rest or text in (rest, spliced.replace(f" {clause},", "", 1))
@@ -147,7 +151,7 @@ def comment_of(text):
 
 
 def scripts(*forms):
-    piece = st.tuples(st.sampled_from([*forms, comment_of, sql.quote_name]), AWKWARD).map(
+    piece = st.tuples(st.sampled_from([*forms, comment_of, POSTGRES.quote_name]), AWKWARD).map(
         lambda pair: pair[0](pair[1])
     )
     return st.lists(
@@ -162,23 +166,23 @@ def line_comment(text):
 @seeded
 @given(
     scripts(
-        sql.quote_text,
+        POSTGRES.quote_text,
         line_comment,
-        lambda text: "E" + statements.quote_text(text),
+        lambda text: "E" + SNOWFLAKE.quote_text(text),
         lambda text: f"$body${text}$body$",
         lambda text: f"/* {comment_of(text)} ; */",
     ),
     mix(";", " ; ", ";/* ; */;", most=2),
 )
 def test_postgres_statements_come_apart_where_they_were_joined(written, more):
-    found = sql.split_statements(f";{more}".join(written) + more)
+    found = POSTGRES.split_statements(f";{more}".join(written) + more)
     assert [(word, text.strip()) for word, text in found] == [("select", text) for text in written]
 
 
 @seeded
 @given(
     scripts(
-        statements.quote_text,
+        SNOWFLAKE.quote_text,
         line_comment,
         lambda text: "//" + line_comment(text),
         lambda text: f"$${text.replace('$', '')}$$",
@@ -186,7 +190,9 @@ def test_postgres_statements_come_apart_where_they_were_joined(written, more):
     mix(";", " ; ", ";/* ; */;", most=2),
 )
 def test_snowflake_statements_come_apart_where_they_were_joined(written, more):
-    assert list(statements.split_statements(f";{more}".join(written) + more)) == written
+    assert [
+        part.strip() for _, part in SNOWFLAKE.split_statements(f";{more}".join(written) + more)
+    ] == written
 
 
 @seeded
@@ -210,8 +216,8 @@ def test_snowflake_statements_come_apart_where_they_were_joined(written, more):
 )
 def test_splitting_any_text_gives_its_own_parts_in_order(text):
     for parts in (
-        [part for _, part in sql.split_statements(text)],
-        list(statements.split_statements(text)),
+        [part for _, part in POSTGRES.split_statements(text)],
+        [part.strip() for _, part in SNOWFLAKE.split_statements(text)],
     ):
         position = 0
         for part in parts:
@@ -223,7 +229,7 @@ def test_splitting_any_text_gives_its_own_parts_in_order(text):
 @seeded
 @given(AWKWARD)
 def test_quoted_text_and_names_read_back_unchanged(text):
-    rows = duckdb.sql(f"select {sql.quote_text(text)} as {sql.quote_name('n' + text)}")
+    rows = duckdb.sql(f"select {POSTGRES.quote_text(text)} as {POSTGRES.quote_name('n' + text)}")
     assert (rows.columns, rows.fetchall()) == (["n" + text], [(text,)])
 
 

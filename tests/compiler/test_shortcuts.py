@@ -15,7 +15,7 @@ from airflow_dbtlite.templating.context import parsing
 from airflow_dbtlite.templating.context.running import Run
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.definitions import compiled
-from airflow_dbtlite.warehouses.postgres.session import PostgresWarehouse
+from airflow_dbtlite.warehouses.postgres.warehouse import PostgresWarehouse
 
 TARGET = TargetProfile(type="postgres", name="dev", database="db", schema="app")
 FRAGMENTS = [

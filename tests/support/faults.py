@@ -11,7 +11,7 @@ from airflow_dbtlite.compiler.load import load_manifest
 from airflow_dbtlite.execution.runner import Runner
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.warehouses.duckdb.session import DuckDBSession
+from airflow_dbtlite.warehouses.duckdb.warehouse import DuckDBSession
 from airflow_dbtlite.warehouses.postgres.session import PostgresSession
 from airflow_dbtlite.warehouses.registry import warehouse_class
 

@@ -76,7 +76,7 @@ class SnowflakeProject(Project):
         return connection
 
     def sql(self, text):
-        from airflow_dbtlite.warehouses.snowflake.statements import split_statements
+        from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT
 
         rows, cursor = [], self.own_connection.cursor()
         # As on the other warehouses, a bare name means the same here as in the project's SQL.
@@ -85,7 +85,7 @@ class SnowflakeProject(Project):
             r"create schema if not exists \1; use schema app;",
             text,
         )
-        for statement in split_statements(text):
+        for statement in (part.strip() for _, part in DIALECT.split_statements(text)):
             try:
                 rows = cursor.execute(statement).fetchall()
             finally:

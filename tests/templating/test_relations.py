@@ -5,8 +5,8 @@ import pytest
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.warehouses.duckdb.relation import DuckDBColumn
-from airflow_dbtlite.warehouses.postgres.session import PostgresColumn, PostgresRelation
-from airflow_dbtlite.warehouses.sql import split_statements
+from airflow_dbtlite.warehouses.postgres.dialect import DIALECT
+from airflow_dbtlite.warehouses.postgres.relation import PostgresColumn, PostgresRelation
 
 ORDERS = PostgresRelation.create("db", "app", "orders")
 
@@ -55,7 +55,7 @@ def test_a_struct_flattens_to_its_leaves():
 
 def test_statements_split_only_at_real_semicolons():
     first = r"""select ';', E'\';', ";", $x$ $$; $x$, a$b$ /* ; /* ; */ ; */ -- ;""" + "\n"
-    assert list(split_statements(f"{first};; -- c\n COMMIT; -- end")) == [
+    assert list(DIALECT.split_statements(f"{first};; -- c\n COMMIT; -- end")) == [
         ("select", first),
         ("commit", " -- c\n COMMIT"),
     ]

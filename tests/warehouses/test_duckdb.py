@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from airflow_dbtlite.errors import CancelledError
-from airflow_dbtlite.warehouses.duckdb.session import DuckDBWarehouse
+from airflow_dbtlite.warehouses.duckdb.warehouse import DuckDBWarehouse
 
 TABLE = "{{ config(materialized='table') }} "
 

@@ -88,7 +88,9 @@ def run_unit_test(context: RunContext, test: Node) -> Result:
         if str(cte) in ctes:
             cte = context.cte_named(f"{len(ctes)}_{name}")
         given[parent.unique_id], ctes[str(cte)] = cte, _fixture_sql(context, parent, fixture)
-    sql = with_ctes(render_node(_TestedContext(context, test, model, given), model), ctes)
+    sql = with_ctes(
+        render_node(_TestedContext(context, test, model, given), model), ctes, context.warehouse.dialect
+    )
 
     expected = test.details["expect"]
     context.values |= {"sql": sql, "compiled_code": sql, "this": context.engine.relation_of(model)}

@@ -28,5 +28,9 @@
 
 {# The order is dbt's. It decides whether the config or a hook has the last word. #}
 {% macro _closing_steps(kind) %}
+  {{ return(adapter.dispatch('_closing_steps', 'dbt')(kind)) }}
+{% endmacro %}
+
+{% macro default___closing_steps(kind) %}
   {{ return(['hooks', 'grants', 'docs'] if kind == 'table' else ['grants', 'docs', 'hooks']) }}
 {% endmacro %}

@@ -43,6 +43,10 @@
 {% endmacro %}
 
 {% macro _stage_new_rows(target_relation, sql) %}
+  {{ return(adapter.dispatch('_stage_new_rows', 'dbt')(target_relation, sql)) }}
+{% endmacro %}
+
+{% macro default___stage_new_rows(target_relation, sql) %}
   {% do _drop_leftovers(target_relation) %}
   {% set new_rows = make_temp_relation(target_relation) %}
   {% call statement() %}{{ get_create_table_as_sql(true, new_rows, sql) }}{% endcall %}
@@ -51,5 +55,17 @@
 
 {# Gives a relation to gather a build's batches in, where one transaction cannot hold them. #}
 {% macro _begin_staged_batches() %}
+  {{ return(adapter.dispatch('_begin_staged_batches', 'dbt')()) }}
+{% endmacro %}
+
+{% macro default___begin_staged_batches() %}
   {{ return(none) }}
+{% endmacro %}
+
+{% macro _publish_staged_batches(staging_relation) %}
+  {% set target_relation = this.incorporate(type='table') %}
+  {% call _with_hooks('incremental', target_relation, rebuilds=true) %}
+    {% do _build_relation(load_cached_relation(this), target_relation, 'select * from ' ~ staging_relation.render()) %}
+    {% do drop_relation(staging_relation) %}
+  {% endcall %}
 {% endmacro %}

@@ -21,6 +21,10 @@
 
 {# Gives the database, name, schema and type of each relation. #}
 {% macro _relation_rows(schema_relation) %}
+  {{ return(adapter.dispatch('_relation_rows', 'dbt')(schema_relation)) }}
+{% endmacro %}
+
+{% macro default___relation_rows(schema_relation) %}
   {{ return(list_relations_without_caching(schema_relation)) }}
 {% endmacro %}
 

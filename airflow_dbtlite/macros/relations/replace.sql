@@ -37,6 +37,10 @@
 
 {# Readers keep the old relation while the query runs, because the new one is built under another name. #}
 {% macro _build_relation(existing_relation, target_relation, sql, statement_name='main') %}
+  {{ return(adapter.dispatch('_build_relation', 'dbt')(existing_relation, target_relation, sql, statement_name)) }}
+{% endmacro %}
+
+{% macro default___build_relation(existing_relation, target_relation, sql, statement_name) %}
   {% do _drop_leftovers(target_relation) %}
   {% if existing_relation is none %}
     {% call statement(statement_name) %}{{ get_create_sql(target_relation, sql) }}{% endcall %}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from airflow.providers.openlineage.extractors import OperatorLineage
@@ -16,13 +16,7 @@ from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.reads import tables_read, tables_tested
 from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.project import Project
-
-# OpenLineage's conventions: a namespace, filled with the members of `target`, and the case of a name.
-NAMING: dict[str, tuple[str, Callable[[str], str]]] = {
-    "postgres": ("postgres://{host}:{port}", str),
-    "snowflake": ("snowflake://{account}", str.upper),
-    "duckdb": ("duckdb://{path}", str),
-}
+from airflow_dbtlite.warehouses.registry import plugin_for
 
 
 def lineage_of(project: Project, results: Sequence[Result], sql: str) -> OperatorLineage[Any, Any]:
@@ -30,12 +24,12 @@ def lineage_of(project: Project, results: Sequence[Result], sql: str) -> Operato
         return OperatorLineage()
     target, manifest = project.target, project.manifest
     _, fields = warehouse_for(target.type, target.conn_id, target.database)
-    pattern, spelled = NAMING[target.type]
-    namespace = pattern.format_map(fields)
+    plugin = plugin_for(target.type)
+    namespace = plugin.lineage_namespace.format_map(fields)
     nodes = [manifest.node(result.unique_id) for result in results if result.status != "skipped"]
 
     def name(node: Node) -> str:
-        return spelled(f"{node.database or fields['database']}.{node.schema}.{node.alias}")
+        return plugin.lineage_name(f"{node.database or fields['database']}.{node.schema}.{node.alias}")
 
     read = {key: manifest.node(key) for node in nodes for key in tables_read(node, manifest.node)}
     checks = _assertions(results, manifest)

@@ -16,7 +16,7 @@ from airflow_dbtlite.manifest.nodes import TESTS, Node
 from airflow_dbtlite.planning.options import as_tuple
 from airflow_dbtlite.provider.assets import warn_if_misnamed
 from airflow_dbtlite.provider.compat import sdk, versions
-from airflow_dbtlite.provider.connections import connector_for, warehouse_for
+from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.operators.alerts import Callbacks, alert, as_callbacks
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.outcomes import (
@@ -32,6 +32,7 @@ from airflow_dbtlite.provider.run.var_templates import Templating
 from airflow_dbtlite.provider.target import Target
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.warn_error import WarnErrorOptions
+from airflow_dbtlite.warehouses.registry import plugin_for
 
 if TYPE_CHECKING:
     from airflow_dbtlite.execution.runner import Runner
@@ -137,7 +138,7 @@ class ProjectOperator(sdk.BaseOperator):
 
 def _without_overlap(target: Target) -> dict[str, Any]:
     """Overlapping DAG runs must not write one table at once. Without locks, only Airflow can see to that."""
-    return {} if connector_for(target.type).has_locks else {"max_active_tis_per_dag": 1}
+    return {} if plugin_for(target.type).has_locks else {"max_active_tis_per_dag": 1}
 
 
 class DbtLiteOperator(ProjectOperator):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import ChainMap
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,13 +20,12 @@ from airflow_dbtlite.templating.context.seeds import column_kind, load_rows
 from airflow_dbtlite.templating.context.tables import QueryTable, data_of
 from airflow_dbtlite.warehouses.base import Session, ViewPolicy
 from airflow_dbtlite.warehouses.column import Column
-from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
+from airflow_dbtlite.warehouses.outcome import Outcome, Response
+from airflow_dbtlite.warehouses.registry import with_parents
 from airflow_dbtlite.warehouses.relation import Policy, Relation
-from airflow_dbtlite.warehouses.sql import quote_name
 
 _MATERIALIZED = frozenset({"model", "seed", "snapshot", "test", "unit_test"})
 _EXACT = Policy(True, True, True)
-_MISSING_CODES = ("02000", "42S02")
 _DBT_STRATEGIES = ("append", "delete+insert", "merge", "insert_overwrite", "microbatch")
 
 
@@ -73,10 +73,19 @@ class Cursor:
 
 
 class Adapter(DdlMethods, SnapshotMethods):
+    """dbt's adapter methods, and ours for the built-in macros. Most call a macro or the node's session."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._may_begin_implicitly = True
         self._own_relation: dict[str, Relation | None] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        """Find a method that only this warehouse has."""
+        for plugin in () if name.startswith("_") else with_parents(self.type()):
+            if name in plugin.adapter_methods:
+                return partial(plugin.adapter_methods[name], self)
+        raise AttributeError(name)
 
     @property
     def config(self) -> SimpleNamespace:
@@ -93,7 +102,7 @@ class Adapter(DdlMethods, SnapshotMethods):
 
     @property
     def behavior(self) -> dict[str, Switch]:
-        return switches(self._host.settings.flags)
+        return switches(self._host.settings.flags, with_parents(self.type()))
 
     def type(self) -> str:
         return self._host.warehouse.type
@@ -129,15 +138,6 @@ class Adapter(DdlMethods, SnapshotMethods):
         """Run the header now, ahead of every query that needs it, and not again: it may create something."""
         self._run(self._host.config.pop("sql_header", None) or "", True)
 
-    def unless_missing(self, read: Callable[..., Any], *args: Any) -> Any:
-        """Give nothing where a warehouse answers a question about a missing object with an error."""
-        try:
-            return read(*args)
-        except StatementError as error:
-            if error.code not in _MISSING_CODES:
-                raise
-            return []
-
     def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:
         return self._host.session.try_query(str(sql)) if self._host.session else None
 
@@ -153,7 +153,7 @@ class Adapter(DdlMethods, SnapshotMethods):
     # Names
 
     def quote(self, identifier: str) -> str:
-        return quote_name(str(identifier))
+        return self._host.warehouse.dialect.quote_name(str(identifier))
 
     def quote_as_configured(self, identifier: str, quote_key: str) -> str:
         return self.quote(identifier) if self._host.settings.quoting.get(quote_key) else identifier

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-_OFF_UNLESS_SET = (
-    "duckdb_float_as_double",
-    "enable_truthy_nulls_equals_macro",
-    "require_batched_execution_for_custom_microbatch_strategy",
-    "snowflake_default_transient_dynamic_tables",
-)
+from airflow_dbtlite.warehouses.plugin import WarehousePlugin
+
+_SHARED = ("enable_truthy_nulls_equals_macro", "require_batched_execution_for_custom_microbatch_strategy")
 
 
 @dataclass(frozen=True)
@@ -26,5 +23,7 @@ class Switch:
         return self.setting
 
 
-def switches(flags: Mapping[str, Any]) -> dict[str, Switch]:
-    return {name: Switch(bool(flags.get(name))) for name in _OFF_UNLESS_SET}
+def switches(flags: Mapping[str, Any], plugins: Iterable[WarehousePlugin]) -> dict[str, Switch]:
+    """Each is off unless the project sets it."""
+    names = (*_SHARED, *(name for plugin in plugins for name in plugin.behavior_flags))
+    return {name: Switch(bool(flags.get(name))) for name in names}

@@ -14,7 +14,6 @@ from airflow_dbtlite.templating.adapter.constraints import (
 )
 from airflow_dbtlite.templating.adapter.host import Host
 from airflow_dbtlite.templating.adapter.indexes import Index
-from airflow_dbtlite.warehouses.sql import quote_name
 
 _CALL = re.compile(r"\s*(?:ref|source)\s*\(")
 
@@ -38,7 +37,11 @@ class DdlMethods:
     def render_raw_columns_constraints(self, raw_columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
         rendered = []
         for column in raw_columns.values():
-            name = quote_name(column["name"]) if column.get("quote") else column["name"]
+            name = (
+                self._host.warehouse.dialect.quote_name(column["name"])
+                if column.get("quote")
+                else column["name"]
+            )
             constraints = filter(None, map(self.render_column_constraint, column.get("constraints") or ()))
             rendered.append(" ".join([name, self.declared_type(column["data_type"]), *constraints]))
         return rendered
@@ -85,10 +88,10 @@ class DdlMethods:
     def grant_changes(
         self, held: grants.Grants, wanted: Mapping[str, Sequence[str]]
     ) -> tuple[grants.Grants, grants.Grants]:
-        return grants.changes(held, wanted)
+        return grants.changes(held, wanted, self._host.warehouse.dialect)
 
     def render_grantees(self, grantees: Iterable[str]) -> str:
-        return ", ".join(grants.grantees_sql(grantees))
+        return ", ".join(grants.grantees_sql(grantees, self._host.warehouse.dialect))
 
     def render_privilege(self, privilege: str) -> str:
         return grants.privilege_sql(privilege)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.warehouses.sql import quote_name
+from airflow_dbtlite.warehouses.dialect import Dialect
 
 Grants = dict[str, list[str]]
 
@@ -16,12 +16,14 @@ _ROLES = re.compile(rf"\s*{_ROLE}(?:\s*,\s*{_ROLE})*\s*", re.IGNORECASE)
 _PRIVILEGES = re.compile(rf"(?:{_NAME}(?![\w$])|[\s,()])++")
 
 
-def grantees_sql(grantees: Iterable[str]) -> list[str]:
+def grantees_sql(grantees: Iterable[str], dialect: Dialect) -> list[str]:
     """dbt pastes a grantee into SQL, so what is already names stays so. Any other text is one name."""
     return [
         name
         for text in grantees
-        for name in (re.findall(_ROLE, text, re.IGNORECASE) if _ROLES.fullmatch(text) else [quote_name(text)])
+        for name in (
+            re.findall(_ROLE, text, re.IGNORECASE) if _ROLES.fullmatch(text) else [dialect.quote_name(text)]
+        )
     ]
 
 
@@ -31,19 +33,19 @@ def privilege_sql(privilege: str) -> str:
     return privilege
 
 
-def changes(held: Grants, wanted: Mapping[str, Sequence[str]]) -> tuple[Grants, Grants]:
+def changes(held: Grants, wanted: Mapping[str, Sequence[str]], dialect: Dialect) -> tuple[Grants, Grants]:
     """Return what to revoke and what to grant. `held` has names as the catalog stores them."""
     have = {
         (privilege.lower(), "public" if name == "PUBLIC" else name): "public"
         if name == "PUBLIC"
-        else quote_name(name)
+        else dialect.quote_name(name)
         for privilege, names in held.items()
         for name in names
     }
     want = {
         (privilege.lower(), _stored(name)): (privilege, name)
         for privilege, names in wanted.items()
-        for name in grantees_sql(names)
+        for name in grantees_sql(names, dialect)
     }
     revoked = ((key[0], name) for key, name in have.items() if key not in want)
     return by_privilege(revoked), by_privilege(pair for key, pair in want.items() if key not in have)

@@ -10,6 +10,7 @@ from typing import Any
 from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.warehouses.registry import plugin_edition
 
 EVERY_MEMBER = "*"
 METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
@@ -66,6 +67,8 @@ def input_digest(key: str, invocation: Invocation, target: TargetProfile, vars: 
         case "target":
             members = target.members
             return digest(members if name == EVERY_MEMBER else members.get(name))
+        case "plug-in":
+            return digest(plugin_edition(target.type))
         case "metadata":
             return digest(metadata_envs())
         case "date":

@@ -11,7 +11,7 @@ from typing import Any, Self
 import msgspec
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
-from airflow_dbtlite.warehouses.sql import quote_name, quote_text
+from airflow_dbtlite.warehouses.duckdb.dialect import quote_name, quote_text
 
 log = logging.getLogger(__name__)
 

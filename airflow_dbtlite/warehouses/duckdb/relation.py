@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from airflow_dbtlite.warehouses.column import Column
+from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT
 from airflow_dbtlite.warehouses.relation import Relation
-from airflow_dbtlite.warehouses.sql import tokens
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +37,7 @@ class DuckDBColumn(Column):
     def _fields(self) -> Iterator[Self]:
         members = self.dtype[len("struct(") : -1] + ","
         start = depth = 0
-        for token in tokens(members):
+        for token in DIALECT.tokens(members):
             depth += {"(": 1, ")": -1}.get(token[0], 0)
             if token[0] == "," and depth == 0:
                 if field := re.match(r'\s*(?:"((?:[^"]|"")*)"|(\S+)) (.+)', members[start : token.start()]):

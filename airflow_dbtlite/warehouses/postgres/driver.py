@@ -19,6 +19,7 @@ from airflow_dbtlite.masking import MASK, mask
 from airflow_dbtlite.warehouses.base import TextRows
 from airflow_dbtlite.warehouses.outcome import RejectedRowError
 
+IDLE = 0  # libpq's transaction status outside a transaction
 _COPY_BATCH_ROWS = 500
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # psycopg2's names for types, by oid, which dbt shows for the columns of a query.
@@ -159,3 +160,8 @@ def rejected_row(error: Exception) -> RejectedRowError | None:
         return None
     column = f" ({place[2]})" if place[2] else ""
     return RejectedRowError(mask(f"{details.message_primary}{column}"), int(place[1]))
+
+
+def is_direct(connection: Any) -> str:
+    """A pooler makes up its own process ids. It may pass the server's session on after each transaction."""
+    return f"pg_backend_pid() = {connection.info.backend_pid}"

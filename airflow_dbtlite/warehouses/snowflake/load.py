@@ -13,7 +13,7 @@ from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.base import TextRows
 from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError
-from airflow_dbtlite.warehouses.snowflake.statements import quote_text
+from airflow_dbtlite.warehouses.snowflake.dialect import quote_text
 
 # Stands for a row whose only column is NULL: to Snowflake, a blank line is an error.
 _LONE_NULL = "null-5f0c1d7e9b3a4c62"

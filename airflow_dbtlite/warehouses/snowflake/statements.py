@@ -1,23 +1,14 @@
-"""Snowflake's SQL text: where a statement ends, and what it does to its session."""
+"""What a statement does to its session on Snowflake."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT
 from airflow_dbtlite.warehouses.snowflake.relation import stored_name
 
-# Comments do not nest. What is left open runs to the end of the text, for Snowflake to refuse.
-_TOKEN = re.compile(
-    r"""(?P<skip>\s+|(?:--|//)[^\r\n]*|/\*.*?\*/)
-    | /\*.*
-    | '(?:[^'\\]+|\\.|'')*+'? | "(?:[^"]+|"")*+"? | \$\$.*?(?:\$\$|\Z)
-    | (?:file|s3|gcs|azure)://[^\s;]*
-    | \w[\w$]* | .""",
-    re.VERBOSE | re.DOTALL | re.IGNORECASE,
-)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _HEAD_TOKENS = 24  # enough for the longest `create ... if not exists a.b.c`
 _DDL = frozenset({"create", "alter", "drop", "undrop", "comment", "grant", "revoke"})
@@ -26,32 +17,10 @@ _TEMPORARY = frozenset({"temp", "temporary", "volatile"})
 _MODIFIERS = _TEMPORARY | {"or", "replace", "alter", "local", "global", "secure", "transient", "recursive"}
 
 
-def _tokens(sql: str) -> Iterator[re.Match[str]]:
-    return (token for token in _TOKEN.finditer(sql) if not token["skip"])
-
-
-def split_statements(sql: str) -> Iterator[str]:
-    """Yield each statement with its comments. None is empty."""
-    start, has_code = 0, False
-    for token in _tokens(sql):
-        if token[0] != ";":
-            has_code = True
-            continue
-        if has_code:
-            yield sql[start : token.start()].strip()
-        start, has_code = token.end(), False
-    if has_code:
-        yield sql[start:].strip()
-
-
 def head(statement: str) -> list[str]:
     """Return a statement's first tokens, in lower case unless they are quoted."""
-    texts = (token[0] for token in islice(_tokens(statement), _HEAD_TOKENS))
+    texts = (token[0] for token in islice(DIALECT.tokens(statement), _HEAD_TOKENS))
     return [text if text[0] in "'\"$" else text.lower() for text in texts]
-
-
-def quote_text(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 def _unquote_text(literal: str) -> str:

@@ -9,7 +9,8 @@ import pytest
 
 from airflow_dbtlite.errors import CancelledError, CompileError, WarehouseError
 from airflow_dbtlite.warehouses.outcome import RejectedRowError
-from airflow_dbtlite.warehouses.postgres.session import PostgresRelation, PostgresWarehouse
+from airflow_dbtlite.warehouses.postgres.relation import PostgresRelation
+from airflow_dbtlite.warehouses.postgres.warehouse import PostgresWarehouse
 
 ACTIVE = "select count(*) from pg_stat_activity where datname = current_database() and wait_event = '{}'"
 

@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
+from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT
 from airflow_dbtlite.warehouses.snowflake.query_tags import query_tag
-from airflow_dbtlite.warehouses.snowflake.statements import split_statements
 
 PIECES = [
     *(
@@ -50,7 +50,7 @@ def test_random_scripts_split_into_the_statements_they_were_made_of():
             chance.shuffle(words)
             parts.append(" ".join(words))
             statements += [parts[-1].strip()] if code else []
-        assert list(split_statements(";".join(parts))) == statements
+        assert [text.strip() for _, text in DIALECT.split_statements(";".join(parts))] == statements
 
 
 def test_a_script_goes_one_statement_at_a_time(snowflake_project):
@@ -235,7 +235,7 @@ def test_a_row_that_snowflake_refuses_is_named_by_its_line(snowflake_project):
 @pytest.mark.parametrize("expires", [False, True])
 def test_an_idle_session_serves_again_only_if_it_is_still_there(snowflake_project, monkeypatch, expires):
     project = snowflake_project
-    monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.session.TRUSTED_IDLE_SECONDS", 0)
+    monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.warehouse.TRUSTED_IDLE_SECONDS", 0)
 
     def last_words(sql):
         if expires:

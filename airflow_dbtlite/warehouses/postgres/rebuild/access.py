@@ -6,8 +6,8 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from airflow_dbtlite.warehouses.postgres.dialect import quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import Query, View
-from airflow_dbtlite.warehouses.sql import quote_text
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from airflow_dbtlite.warehouses.postgres.dialect import quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import Query, oid_list, run_all
-from airflow_dbtlite.warehouses.sql import quote_text
 
 # In the order in which they can be made.
 _KINDS = (

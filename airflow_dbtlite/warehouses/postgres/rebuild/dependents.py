@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from airflow_dbtlite.warehouses.outcome import StatementError
-from airflow_dbtlite.warehouses.sql import quote_name, quote_text
+from airflow_dbtlite.warehouses.postgres.dialect import quote_name, quote_text
 
 Query = Callable[[str], Sequence[tuple[Any, ...]]]
 UNFIT = ("0A", "21", "22", "23", "42")  # the classes of error that blame a text or its rows, not the moment

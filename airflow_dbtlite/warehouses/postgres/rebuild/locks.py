@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from airflow_dbtlite.errors import WarehouseError
+from airflow_dbtlite.warehouses.postgres.dialect import quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
     Existing,
     Query,
@@ -16,7 +17,6 @@ from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
     find_existing,
     oid_list,
 )
-from airflow_dbtlite.warehouses.sql import quote_text
 
 log = logging.getLogger(__name__)
 

@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from airflow_dbtlite.warehouses.outcome import StatementError
+from airflow_dbtlite.warehouses.postgres.dialect import DIALECT, quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import UNFIT, Query
-from airflow_dbtlite.warehouses.sql import quote_text, tokens
 
 Edit = tuple[int, int, str]  # a span of a text, and what replaces it
 
@@ -220,7 +220,7 @@ def _select_items(sql: str) -> list[tuple[int, int, int]]:
     items: list[tuple[int, int, int]] = []
     levels: list[tuple[int, int] | None] = [None]  # in each bracket, the start of an item and of its list
     previous = ""
-    for token in tokens(sql + ")"):
+    for token in DIALECT.tokens(sql + ")"):
         word, level = token[0], levels[-1] if levels else None
         if level and (word in (",", ")") or (word in _AFTER_A_LIST and previous != "DISTINCT")):
             items.append((level[0], token.start(), level[1]))

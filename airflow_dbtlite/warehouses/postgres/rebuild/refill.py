@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from airflow_dbtlite.warehouses.postgres.dialect import quote_name, quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.belongings import (
     GUARDS,
     PROTECTIONS,
@@ -25,7 +26,6 @@ from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
 )
 from airflow_dbtlite.warehouses.postgres.rebuild.locks import lock_out_writers
 from airflow_dbtlite.warehouses.postgres.rebuild.rows import copy_rows, delete_rows
-from airflow_dbtlite.warehouses.sql import quote_name, quote_text
 
 _ALWAYS_MADE = GUARDS | {"grant", "owner", "analysis"}
 # Its columns are the fields of `Shape`.

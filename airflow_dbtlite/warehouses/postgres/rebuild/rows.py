@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from airflow_dbtlite.warehouses.postgres.dialect import quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.belongings import (
     GUARDS,
     make_all,
@@ -25,7 +26,6 @@ from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
     oid_list,
 )
 from airflow_dbtlite.warehouses.postgres.rebuild.locks import lock_relation
-from airflow_dbtlite.warehouses.sql import quote_text
 
 log = logging.getLogger(__name__)
 

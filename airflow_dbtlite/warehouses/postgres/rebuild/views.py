@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.warehouses.base import ViewPolicy
+from airflow_dbtlite.warehouses.postgres.dialect import quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.access import Access
 from airflow_dbtlite.warehouses.postgres.rebuild.belongings import (
     PROTECTIONS,
@@ -38,7 +39,6 @@ from airflow_dbtlite.warehouses.postgres.rebuild.meaning import (
     realias,
     require_one_meaning,
 )
-from airflow_dbtlite.warehouses.sql import quote_text
 
 log = logging.getLogger(__name__)
 

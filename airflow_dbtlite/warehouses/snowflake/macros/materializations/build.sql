@@ -1,4 +1,4 @@
-{% macro _closing_steps(kind) %}
+{% macro snowflake___closing_steps(kind) %}
   {% if kind in ('table', 'incremental') %}
     {{ return(['hooks', 'grants', 'docs']) }}
   {% endif %}

@@ -21,7 +21,7 @@
   {{ return(tmp_relation) }}
 {% endmacro %}
 
-{% macro _stage_new_rows(target_relation, sql) %}
+{% macro snowflake___stage_new_rows(target_relation, sql) %}
   {% set kind = dbt_snowflake_get_tmp_relation_type(config.get('incremental_strategy'), config.get('unique_key'), 'sql') %}
   {# Other sessions see a transient table, so overlapping runs must not share its name. #}
   {% set named = make_temp_relation(target_relation, '__dbt_tmp' ~ (_moment() if kind == 'transient' else '')) %}

@@ -26,7 +26,7 @@
   {% do exceptions.raise_compiler_error(schema ~ ' has more relations than ' ~ max_iter ~ ' pages list. Raise max_iter.') %}
 {% endmacro %}
 
-{% macro _relation_rows(schema_relation) %}
+{% macro snowflake___relation_rows(schema_relation) %}
   {% set rows = [] %}
   {% for row in adapter.unless_missing(list_relations_without_caching, schema_relation) %}
     {% set kind = 'dynamic_table' if row.get('is_dynamic') == 'Y' else row['kind'] | lower %}

@@ -2,7 +2,7 @@
   `create or replace` is atomic, but replaces only a relation of its own kind. Any other
   is dropped once the new one stands under a helper name, so a query that fails costs nothing.
 #}
-{% macro _build_relation(existing_relation, target_relation, sql, statement_name='main') %}
+{% macro snowflake___build_relation(existing_relation, target_relation, sql, statement_name) %}
   {% if config.get('__dbt_internal_staged_batch') %}
     {% if config.get('__dbt_internal_staged_batch') > 1 %}
       {% do exceptions.raise_compiler_error('The earlier batches in ' ~ target_relation ~ ' were not found, so the build stops.') %}

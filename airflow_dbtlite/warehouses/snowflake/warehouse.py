@@ -18,6 +18,7 @@ from airflow_dbtlite.warehouses.base import Session, TextRows, Warehouse
 from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
 from airflow_dbtlite.warehouses.relation import Path as Name
 from airflow_dbtlite.warehouses.relation import Relation
+from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT, quote_name, quote_text
 from airflow_dbtlite.warehouses.snowflake.load import copy_rows
 from airflow_dbtlite.warehouses.snowflake.profile import SnowflakeProfile, target_members
 from airflow_dbtlite.warehouses.snowflake.query_tags import query_tag
@@ -31,10 +32,7 @@ from airflow_dbtlite.warehouses.snowflake.statements import (
     SessionState,
     controls_transaction,
     head,
-    quote_text,
-    split_statements,
 )
-from airflow_dbtlite.warehouses.sql import quote_name
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +65,7 @@ class SnowflakeWarehouse(Warehouse):
     type = "snowflake"
     relation = SnowflakeRelation
     column = SnowflakeColumn
+    dialect = DIALECT
     quoting = {"database": False, "schema": False, "identifier": False}
     strategies = ("append", "merge", "delete+insert", "microbatch", "insert_overwrite")
     unenforced_constraints = frozenset({"unique", "primary_key", "foreign_key"})
@@ -169,7 +168,7 @@ class SnowflakeSession(Session):
     def execute(self, sql: str, **options: Any) -> Outcome:
         """The connector takes one statement at a time. A closing `commit` does not hide the outcome."""
         outcome = None
-        for statement in split_statements(sql):
+        for statement in (text.strip() for _, text in DIALECT.split_statements(sql)):
             words = head(statement)
             if words[0] not in _READS:
                 self._found.clear()

@@ -15,11 +15,11 @@ from typing import Any, Self
 from airflow_dbtlite.errors import CompileError, WarehouseError, did_you_mean
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.base import POLL_SECONDS, Session, TextRows, Warehouse
+from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT, quote_text
 from airflow_dbtlite.warehouses.duckdb.profile import DuckDBProfile, is_duckdb_error
 from airflow_dbtlite.warehouses.duckdb.relation import DuckDBColumn, DuckDBRelation
 from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError, Response
 from airflow_dbtlite.warehouses.relation import Relation
-from airflow_dbtlite.warehouses.sql import quote_text, split_statements
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ _CLOSES = frozenset({"commit", "end", "rollback", "abort"})
 
 class DuckDBWarehouse(Warehouse):
     type = "duckdb"
-    driver = "duckdb"
+    dialect = DIALECT
     relation = DuckDBRelation
     column = DuckDBColumn
     seed_types = {**Warehouse.seed_types, "huge": "hugeint"}
@@ -164,7 +164,7 @@ class DuckDBSession(Session):
         return self._warehouse.builders.setdefault(name, self) is self
 
     def _run(self, sql: str, bindings: Sequence[Any] | None, fetch: bool, limit: int | None) -> Outcome:
-        *earlier, (first_word, last) = split_statements(sql)
+        *earlier, (first_word, last) = DIALECT.split_statements(sql)
         for statement in earlier:
             self._run_one(*statement, None)
         if not self._run_one(first_word, last, bindings) or self._connection.description is None:
