@@ -57,7 +57,7 @@ def test(context: RunContext, node: Node) -> Result:
         is_error = context.invocation.warn_error_options.is_error("LogTestResult", "RunResultWarning")
         status, rule = "fail" if is_error else "warn", f"it warns if {config['warn_if']}"
     failures = 0 if status == "pass" else int(row["failures"])
-    relation = str(context.engine.relation_of(node)) if _writes(context, node) else None
+    relation = str(context.relations.to_write(node)) if _writes(context, node) else None
     message = None
     if status != "pass":
         rows = f" See them with: select * from {relation}" if relation else ""
@@ -95,7 +95,7 @@ def prepare(context: RunContext) -> None:
             raise CompileError(
                 f"The name '{name}' is longer than this warehouse's {limit} bytes. Shorten it."
             )
-    relation = context.engine.relation_of(node)
+    relation = context.relations.to_write(node)
     context.adapter.ensure_schema(relation)
     if context.session:
         context.session.lock_for_build(relation)

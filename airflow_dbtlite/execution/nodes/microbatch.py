@@ -14,7 +14,7 @@ from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.adapter.base import Adapter
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.invocation import Window
-from airflow_dbtlite.warehouses.relation import EventTimeFilter, Relation
+from airflow_dbtlite.warehouses.relation import Relation
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,8 @@ class BatchContext(RunContext):
         self, outer: RunContext, node: Node, batches: list[Window], index: int, *, held: bool
     ) -> None:
         super().__init__(outer.run, node, outer.session)
-        self.window = start, end = batches[index]
+        start, end = batches[index]
+        self.relations = outer.relations.within((start, end))
         is_last = index == len(batches) - 1
         self._held = held and not is_last
         self.batch_id = start.strftime(ID_FORMATS[node.config["batch_size"]])
@@ -41,21 +42,15 @@ class BatchContext(RunContext):
             config["post-hook"] = []
         self.model["batch"] = {"id": self.batch_id, "event_time_start": start, "event_time_end": end}
 
-    def stage_in(self, staging: Relation, number: int) -> None:
+    def stage_in(self, node: Node, staging: Relation, number: int) -> None:
         """Build into a helper table. Hooks, grants and comments are for the model's own."""
-        self.values["this"] = staging
+        self.relations = self.relations.redirecting(node, staging)
         self.config |= {"pre-hook": [], "post-hook": [], "grants": {}, "persist_docs": {}}
         self.config["__dbt_internal_staged_batch"] = number
 
     @cached_property
     def adapter(self) -> Adapter:
         return _HeldAdapter(self) if self._held else Adapter(self)
-
-    def relation_to_read(self, parent: Node) -> Relation:
-        relation = super().relation_to_read(parent)
-        if column := parent.config.get("event_time"):
-            return relation.incorporate(event_time_filter=EventTimeFilter(column, *self.window))
-        return relation
 
 
 class _HeldAdapter(Adapter):
@@ -92,7 +87,7 @@ def build(context: RunContext, node: Node) -> Result:
     for index, window in enumerate(batches):
         batch = BatchContext(context, node, batches, index, held=held)
         if staging:
-            batch.stage_in(staging, index + 1)
+            batch.stage_in(node, staging, index + 1)
         elif held:
             shared["is_last"] = index == len(batches) - 1
             batch.config["__dbt_internal_held_batches"] = shared

@@ -29,6 +29,7 @@ from airflow_dbtlite.templating.context.statements import Statements
 from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
 from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.templating.lookup import BUILT_IN, MACRO_PREFIX, MacroIndex
+from airflow_dbtlite.templating.resolver import RelationResolver
 from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.relation import Relation
 
@@ -146,6 +147,7 @@ class MacroContext(ValueScope, ABC):
         self.target = engine.target
         self.project_dir = engine.project_dir
         self.warehouse = engine.warehouse
+        self.relations = RelationResolver(engine.relation_of, is_empty=self.invocation.empty)
         self.stack: list[str] = []
         self.called: dict[str, None] = {}  # the macros that the node's own text called, in order
         self._bound: dict[str, BoundMacro] = {}
@@ -209,7 +211,7 @@ class MacroContext(ValueScope, ABC):
         }
         if node:
             members["this"] = lambda: (
-                None if node.resource_type == "operation" else self.engine.relation_of(node)
+                None if node.resource_type == "operation" else self.relations.to_write(node)
             )
         return members
 

@@ -168,17 +168,16 @@ class RunContext(MacroContext):
 
     def relation_to_read(self, parent: Node) -> Relation:
         if not parent.is_ephemeral:
-            relation = self.engine.relation_of(parent)
-        elif self.node is None:
+            return self.relations.to_read(parent)
+        if self.node is None:
             raise CompileError(
                 f"'{parent.name}' is ephemeral, so it has no relation for an operation to read."
             )
-        else:
-            relation = self.cte_named(parent.alias or parent.name)
-            if self.cte_owners.setdefault(relation.render(), parent.unique_id) != parent.unique_id:
-                relation = self.cte_named(parent.unique_id)
-            self.ephemerals[relation.render()] = parent
-        return relation.incorporate(limit=0) if self.invocation.empty else relation
+        cte = self.cte_named(parent.alias or parent.name)
+        if self.cte_owners.setdefault(cte.render(), parent.unique_id) != parent.unique_id:
+            cte = self.cte_named(parent.unique_id)
+        self.ephemerals[cte.render()] = parent
+        return self.relations.to_read(parent, cte)
 
     def cte_named(self, name: str) -> Relation:
         kind = self.warehouse.relation
@@ -188,4 +187,6 @@ class RunContext(MacroContext):
     def for_ephemeral(self, ephemeral: Node) -> RunContext:
         context = RunContext(self.run, ephemeral, self.session)
         context.cte_owners = self.cte_owners
+        # As in dbt, a batch's window reaches only the refs of the model's own text.
+        context.relations = self.relations.within(None)
         return context
