@@ -6,6 +6,7 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
@@ -19,6 +20,9 @@ from airflow_dbtlite.version import DBT_VERSION, __version__
 
 # dbt's exit codes.
 SUCCEEDED, NODES_FAILED, COULD_NOT_RUN = 0, 1, 2
+_MODULES = {"list": "ls", "run-operation": "run_operation"} | {
+    name: name for name in ("parse", "bundle", "check", "compile")
+}
 
 
 class _Commands(click.Group):
@@ -50,13 +54,18 @@ def _command(name: str, help: str, *params: click.Parameter, which: str | None =
     @click.pass_context
     def callback(context: click.Context, /, **given: Any) -> int:
         with collector_paused():
-            from airflow_dbtlite.cli.commands.base import execute
             from airflow_dbtlite.cli.options import Options
+            from airflow_dbtlite.cli.session import command_session
 
         options = Options(
             which=which or name, invocation_command=context.obj, **_with_global_flags(context, given)
         )
-        return SUCCEEDED if execute(options) else NODES_FAILED
+        with command_session(options) as session:
+            # `retry` has become the command that it repeats.
+            name_of_module = _MODULES.get(session.options.which, "build")
+            with collector_paused():
+                module = import_module(f"{__package__}.commands.{name_of_module}")
+            return SUCCEEDED if module.execute(session) else NODES_FAILED
 
     state = flags.STATE if name == "retry" else flags.NO_STATE_FLAG
     return flags.Command(
@@ -77,7 +86,7 @@ def _deps(
 
 @click.pass_context
 def _clean(context: click.Context, /, **given: Any) -> None:
-    from airflow_dbtlite.cli.commands.deps import clean
+    from airflow_dbtlite.cli.commands.clean import clean
     from airflow_dbtlite.cli.options import Options
 
     clean(Options(which="clean", invocation_command=context.obj, **_with_global_flags(context, given)))

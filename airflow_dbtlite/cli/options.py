@@ -10,10 +10,10 @@ from typing import Any
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.nodes.batches import as_utc
-from airflow_dbtlite.manifest.selection.selector import Selection
+from airflow_dbtlite.manifest.selection.criteria import Selection
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.project.files import parse_yaml
 from airflow_dbtlite.templating.invocation import Window
-from airflow_dbtlite.templating.warn_error import WarnErrorOptions
 
 # What `flags:` in dbt_project.yml may set, and the values that apply if nothing does.
 PROJECT_FLAGS: dict[str, Any] = {
@@ -107,9 +107,7 @@ class Options:
 
     @property
     def selection(self) -> Selection:
-        return Selection(
-            self.select or self.models, self.exclude, self.selector, self.indirect_selection or "eager"
-        )
+        return Selection(self.select or self.models, self.exclude, self.selector, self.indirect_selection)
 
     def with_project_flags(self, flags: Mapping[str, Any]) -> Options:
         unset = {name: default for name, default in PROJECT_FLAGS.items() if getattr(self, name) is None}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -93,6 +94,12 @@ class Builder:
         context = ParseContext(self.engine, early, node.package_name)
         with located(path, node.line):
             render(context, early)
+            if "invocation_id" in context.values and context.configs:
+                other = ParseContext(self.engine, early, node.package_name)
+                other.values["invocation_id"] = str(uuid.uuid4())
+                render(other, early)
+                if other.configs != context.configs:
+                    self.engine.environment.seen.add("invocation")
         calls = [Entry(values, path, line or node.line) for values, line in context.configs]
         return Rendered(node, context, calls)
 

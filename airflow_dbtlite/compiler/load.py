@@ -22,7 +22,7 @@ from airflow_dbtlite.project.packages import Package, read_package, require_proj
 from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
 from airflow_dbtlite.templating.context.values import render_settings
-from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.templating.invocation import Invocation, dag_import
 
 
 class Basics(Struct, frozen=True):
@@ -65,7 +65,7 @@ def load_manifest(
 
     `beside` holds the projects that refs may name: by default its sibling folders, with the same target.
     """
-    load = partial(_load, vars=dict(vars), reuse=reuse, invocation=invocation or Invocation(which="build"))
+    load = partial(_load, vars=dict(vars), reuse=reuse, invocation=invocation or dag_import())
     projects = beside or ProjectSet(project_dir.resolve().parent, lambda _: target)
     siblings = Siblings(
         projects.folder,

@@ -19,7 +19,7 @@ from airflow_dbtlite.templating.context.generic_tests import call_test, find_tes
 from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
 from airflow_dbtlite.templating.context.parsing import ParseContext
 from airflow_dbtlite.templating.context.running import Run
-from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID, Invocation, dag_import
 from airflow_dbtlite.warehouses.registry import warehouse_class
 
 MAX_CHANGES_SHOWN = 5
@@ -27,12 +27,15 @@ MAX_CHANGES_SHOWN = 5
 
 @dataclass(frozen=True)
 class Overrides:
+    """What one DAG run knows, and the DAG's import did not."""
+
     vars: Mapping[str, Any]
     full_refresh: bool = False
+    invocation_id: str = PLACEHOLDER_ID
 
     @property
     def invocation(self) -> Invocation:
-        return Invocation(which="build", full_refresh=self.full_refresh)
+        return Invocation(which="build", id=self.invocation_id, full_refresh=self.full_refresh)
 
 
 class _Changes(Struct, frozen=True):
@@ -77,7 +80,7 @@ def _changed_inputs(base: Manifest, overrides: Overrides) -> list[str]:
     return [
         key
         for key, digest in base.header.inputs.items()
-        if (key.startswith("var:") or key.lower() == "argument:full_refresh")
+        if (key.startswith("var:") or key.lower() in ("argument:full_refresh", "argument:*", "invocation"))
         and input_digest(key, invocation, base.target, overrides.vars) != digest
     ]
 
@@ -86,9 +89,7 @@ def _parse_alike(base: Manifest, other: Manifest, invocation: Invocation, keys: 
     """Tell whether the nodes, and those that they read, ask for the same parents and config in both."""
     nodes = _with_parents(base, keys)
     with suppress(CompileError):  # compiling the project will say what is wrong
-        return list(_parsed(base, Invocation(which="build"), nodes)) == list(
-            _parsed(other, invocation, nodes)
-        )
+        return list(_parsed(base, dag_import(), nodes)) == list(_parsed(other, invocation, nodes))
     return False
 
 
@@ -122,8 +123,10 @@ def _changes(base: Manifest, overrides: Overrides, inputs: Sequence[str]) -> _Ch
     for key in inputs if len(inputs) > 1 else ():
         kind, _, name = key.partition(":")
         own = {name: overrides.vars[name]} if kind == "var" else {}
+        full_refresh = kind == "argument" and overrides.full_refresh
+        invocation_id = overrides.invocation_id if kind == "invocation" else PLACEHOLDER_ID
         try:
-            _compare(base, Overrides({**base.vars, **own}, full_refresh=not own))
+            _compare(base, Overrides({**base.vars, **own}, full_refresh, invocation_id))
         except CompileError as error:
             blamed, reason = [key], error
             break

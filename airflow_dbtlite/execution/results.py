@@ -31,8 +31,15 @@ class Age(Struct, frozen=True):
 
 
 class Batches(Struct, frozen=True):
+    """The windows that one attempt at a microbatch model built, and those that it did not."""
+
     successful: list[tuple[datetime, datetime]]
     failed: list[tuple[datetime, datetime]]
+
+    @property
+    def to_resume(self) -> list[tuple[datetime, datetime]]:
+        """The only batches that the next attempt needs. With none, it plans its batches anew."""
+        return self.failed if self.successful else []
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):

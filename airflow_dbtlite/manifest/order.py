@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from graphlib import TopologicalSorter
+from itertools import groupby
 from typing import TYPE_CHECKING
 
-from airflow_dbtlite.manifest.nodes import TESTS
+from airflow_dbtlite.manifest.nodes import TESTS, Node
 
 if TYPE_CHECKING:
     from airflow_dbtlite.manifest.graph import Graph
@@ -70,3 +71,15 @@ def _put_unit_tests_first(graph: Graph, running: set[str], before: dict[str, lis
         before[key] = list(before[model])
     for key, model in models.items():
         before[model].append(key)
+
+
+def in_sequence(nodes: Sequence[Node]) -> dict[str, list[str]]:
+    """Let each node wait for those before it, but a test for none of the tests right beside it."""
+    waits: dict[str, list[str]] = {}
+    before: list[str] = []
+    unique = {node.unique_id: node for node in nodes}.values()
+    for _, group in groupby(unique, lambda n: n.resource_type if n.resource_type in TESTS else n.unique_id):
+        keys = [node.unique_id for node in group]
+        waits |= dict.fromkeys(keys, before)
+        before = keys
+    return waits

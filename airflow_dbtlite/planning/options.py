@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.selection.selector import Selection
+from airflow_dbtlite.manifest.selection.criteria import Selection
 
 TestMode = Literal["grouped", "each", "inline", "none"]
 

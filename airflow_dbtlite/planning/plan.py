@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 
-from airflow_dbtlite.manifest.cache import cached
-from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.task_settings import TaskSettings
-from airflow_dbtlite.warehouses.plugin import AssetNamespace
 
 RUN_START = "run_start"
 RUN_END = "run_end"
@@ -44,17 +39,4 @@ class Plan(Struct, frozen=True):
     tasks: dict[str, Task]  # by task id, each after those that it waits for
     folders: tuple[Folder, ...]  # each after its parent
     assets: Assets = Assets()
-
-
-def load_plan(
-    manifest: Manifest, options: PlanOptions, namespaces: Mapping[str, AssetNamespace] | None = None
-) -> Plan:
-    """`namespaces` says where each project builds, by name. Without it, the plan has no assets."""
-
-    def build() -> Plan:
-        # Planning needs networkx and every node, which a warm import must not pay for.
-        from airflow_dbtlite.planning.planner import make_plan
-
-        return make_plan(manifest, options, namespaces)
-
-    return cached("plan", (manifest.cache_key, options, namespaces), Plan, build, manifest.edition)
+    warnings: tuple[str, ...] = ()  # about its selection

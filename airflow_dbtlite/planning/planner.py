@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import networkx as nx
-from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.order import waits_for
-from airflow_dbtlite.manifest.selection.selector import Selection, select
+from airflow_dbtlite.manifest.selection.criteria import Selection
+from airflow_dbtlite.manifest.selection.selector import select
 from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.planning.asset_planner import plan_assets
 from airflow_dbtlite.planning.descriptions import described
 from airflow_dbtlite.planning.folders import folder_of, untangle
@@ -22,7 +23,6 @@ from airflow_dbtlite.planning.options import PlanOptions, TestMode
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Assets, Folder, Plan, Task
 from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids, label
 from airflow_dbtlite.planning.task_settings import settings_for
-from airflow_dbtlite.templating.warn_error import WarnErrorOptions
 from airflow_dbtlite.warehouses.plugin import AssetNamespace
 
 STAGES = {"unit_test": 0, "test": 2}  # around the model, in a task that runs all three
@@ -33,9 +33,13 @@ def make_plan(
 ) -> Plan:
     WarnErrorOptions.of_project(manifest.settings.flags).check(manifest.settings.warnings)
     graph = Graph(manifest.nodes)
-    running = _running(manifest, graph, options)
+    selection = select(manifest, graph, options.selection)
+    running = _running(manifest, graph, options, selection.nodes)
     if chain := options.chain:
-        selected = {name: list(_running(manifest, graph, job)) for name, job in chain.jobs}
+        selected = {
+            name: list(_running(manifest, graph, job, select(manifest, graph, job.selection).nodes))
+            for name, job in chain.jobs
+        }
         running = {key: manifest.nodes[key] for key in sorted(share_of(chain.own, selected, graph))}
     _refuse_problems(running.values(), manifest)
     candidates = {key: _candidate(node, manifest, running, options.tests) for key, node in running.items()}
@@ -73,16 +77,13 @@ def make_plan(
     assets = plan_assets(manifest, graph, task_of, order, namespaces) if namespaces else Assets()
     if chain:
         assets.at_end[chain.uri] = (RUN_START, *task_ids)
-    return Plan(described(tasks, manifest), tuple(sorted(nested)), assets)
+    return Plan(described(tasks, manifest), tuple(sorted(nested)), assets, selection.warnings)
 
 
-def _running(manifest: Manifest, graph: Graph, options: PlanOptions) -> dict[str, Node]:
+def _running(manifest: Manifest, graph: Graph, options: PlanOptions, keys: Iterable[str]) -> dict[str, Node]:
     """Return the nodes that get a task or a share of one. A source stands for its gate."""
     kinds = REFERABLE | {"exposure"} | (frozenset() if options.tests == "none" else TESTS)
-    selection = replace(
-        options.selection, indirect=manifest.settings.flags.get("indirect_selection", "eager")
-    )
-    selected = [manifest.nodes[key] for key in select(manifest, graph, selection)]
+    selected = [manifest.nodes[key] for key in keys]
     running = {n.unique_id: n for n in selected if n.resource_type in kinds and not n.is_ephemeral}
     if options.gates:
         above = graph.ancestors(set(running))
@@ -94,15 +95,17 @@ def _running(manifest: Manifest, graph: Graph, options: PlanOptions) -> dict[str
 
 
 def _gated(manifest: Manifest, graph: Graph, options: PlanOptions) -> set[str]:
-    def refuse(message: str) -> None:  # a typing error must not take a gate away
-        raise CompileError(f"In FreshnessGate's sources: {message}")
-
     if not options.gated:
         return set(manifest.nodes)
-    chosen = select(manifest, graph, Selection(options.gated), warn=refuse)
-    if not any(manifest.nodes[key].freshness for key in chosen):
-        refuse("Nothing that it selects is a source with freshness. Write it as 'source:stripe'.")
-    return chosen
+    chosen = select(
+        manifest, graph, Selection(options.gated, indirect="eager"), warn_error=WarnErrorOptions()
+    )
+    problems = list(chosen.warnings)  # a typing error must not take a gate away
+    if not any(manifest.nodes[key].freshness for key in chosen.nodes):
+        problems.append("Nothing that it selects is a source with freshness. Write it as 'source:stripe'.")
+    if problems:
+        raise CompileError(f"In FreshnessGate's sources: {problems[0]}")
+    return set(chosen.nodes)
 
 
 def _refuse_problems(nodes: Iterable[Node], manifest: Manifest) -> None:

@@ -13,8 +13,9 @@ from airflow_dbtlite.compiler.siblings import ProjectSet
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.load import load_plan
 from airflow_dbtlite.planning.options import PlanOptions
-from airflow_dbtlite.planning.plan import Plan, load_plan
+from airflow_dbtlite.planning.plan import Plan
 from airflow_dbtlite.planning.task_ids import label
 from airflow_dbtlite.provider.run.var_templates import Templating
 from airflow_dbtlite.provider.target import Target, asset_namespace_of, profile_of

@@ -9,12 +9,16 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from airflow_dbtlite.templating.warn_error import WarnErrorOptions
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 
 Window = tuple[datetime, datetime]  # from the first time, up to but not including the second
+# What a DAG is compiled with, before any run has an id.
+PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"
 
 
 class Invocation(Struct, frozen=True, kw_only=True):
+    """One command, or one DAG run."""
+
     which: str  # dbt's command name: build, run, freshness, run-operation, ...
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -43,3 +47,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
         """Return what a node's queries are tagged with."""
         node = {"node_id": node_id} if node_id else {}
         return {"app": "dbtlite", "invocation_id": self.id, **self.origin, **node}
+
+
+def dag_import() -> Invocation:
+    """Return what templates see while a DAG is imported. Its tasks are the parts of a build."""
+    return Invocation(which="build", id=PLACEHOLDER_ID)

@@ -10,10 +10,10 @@ from airflow_dbtlite.compiler.load import load_manifest
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.artifacts.documents import encode
 from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
-from airflow_dbtlite.manifest.selection.selector import Selection
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.planning.load import load_plan
 from airflow_dbtlite.planning.options import PlanOptions
-from airflow_dbtlite.planning.plan import load_plan
 from airflow_dbtlite.templating.invocation import Invocation
 
 TARGET = TargetProfile(type="postgres", name="dev", database="db", schema="app")

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from airflow_dbtlite.compiler.load import load_manifest
-from airflow_dbtlite.manifest.selection.selector import Selection
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.planning.load import load_plan
 from airflow_dbtlite.planning.options import PlanOptions
-from airflow_dbtlite.planning.plan import load_plan
 
 TARGET = TargetProfile(type="postgres", name="dev", database="analytics", schema="app")
 SOURCES = """
@@ -216,10 +216,10 @@ def test_a_warm_plan_needs_neither_networkx_nor_the_nodes_and_never_airflow(plan
 import sys
 from pathlib import Path
 from airflow_dbtlite.compiler.load import load_manifest
-from airflow_dbtlite.manifest.selection.selector import Selection
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.planning.options import PlanOptions
-from airflow_dbtlite.planning.plan import load_plan
+from airflow_dbtlite.planning.load import load_plan
 manifest = load_manifest(Path({str(duckdb_project.dir)!r}), {TARGET!r})
 plan = load_plan(manifest, PlanOptions(selection=Selection()))
 print(len(plan.tasks), "nodes" in vars(manifest), sorted({{"networkx", "airflow"}} & set(sys.modules)))

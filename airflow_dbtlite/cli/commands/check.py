@@ -6,12 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 
+from airflow_dbtlite.cli.session import CommandSession
 from airflow_dbtlite.compiler.validation.preflight import preflight
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.lookup import BUILT_IN, Candidate, MacroIndex
 
 Write = Callable[[str], None]
+
+
+def execute(session: CommandSession) -> bool:
+    if session.options.macro:
+        explain_macro(session.manifest, session.options.macro, session.display.write)
+        return True
+    return check_project(session.manifest, session.choose(), session.display.write)
 
 
 def check_project(manifest: Manifest, chosen: Collection[str], write: Write) -> bool:
@@ -30,8 +38,8 @@ def check_project(manifest: Manifest, chosen: Collection[str], write: Write) -> 
     if certain:
         write(f"{certain} problem(s) would fail a run. Fix them, or exclude their nodes.")
     else:
-        doubts = f", unless it reaches the {len(findings)} place(s) above" if findings else ""
-        write(f"The project will run{doubts}. Its SQL was not sent to a warehouse.")
+        proviso = f", unless it reaches the {len(findings)} place(s) above" if findings else ""
+        write(f"The project will run{proviso}. Its SQL was not sent to a warehouse.")
     return not certain
 
 

@@ -1,58 +1,20 @@
-"""`dbtlite deps` and `dbtlite clean`. Neither needs a profile, or the packages to be there."""
+"""`dbtlite deps`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from airflow_dbtlite.cli.commands.base import nearest_project
-from airflow_dbtlite.cli.display import Display
 from airflow_dbtlite.cli.options import Options
-from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.project.deps import folders
+from airflow_dbtlite.cli.project_file import opened_project, render_value
 from airflow_dbtlite.project.deps.hub import Hub
 from airflow_dbtlite.project.deps.install import install
-from airflow_dbtlite.project.packages import FOLDERS, PROJECT_FILE, Package, read_package
-from airflow_dbtlite.project.tracked_files import TrackedFiles
-from airflow_dbtlite.templating.context.values import render_settings
-
-# The rest of dbt_project.yml may need a target.
-RENDERED = {"name", "flags", "target-path", "clean-targets", folders.INSTALL_PATH} | {
-    key for keys, _, _ in FOLDERS.values() for key in keys
-}
 
 
 def deps(options: Options, *, upgrade: bool, lock: bool, version_check: bool | None) -> None:
-    with _opened(options) as (project, project_dir):
+    with opened_project(options) as (project, project_dir):
         if version_check is None:
             version_check = bool(project.config.child("flags").get("version_check", True))
-        render = partial(_render, options, True)
+        render = partial(render_value, options, True)
         install(
             project, project_dir, render, Hub(version_check=version_check), upgrade=upgrade, lock_only=lock
         )
-
-
-def clean(options: Options) -> None:
-    with _opened(options) as (project, project_dir):
-        folders.clean(project, project_dir, options.target_path)
-
-
-def _render(options: Options, secrets: bool, text: str, path: str, line: int) -> Any:
-    return render_settings(text, options.vars, secrets=secrets, path=path, line=line)
-
-
-@contextmanager
-def _opened(options: Options) -> Iterator[tuple[Package, Path]]:
-    project_dir = (options.project_dir or nearest_project()).resolve()
-    written = read_package(TrackedFiles(project_dir), "", lambda text, *_: text)
-    if written is None:
-        raise CompileError(f"There is no {PROJECT_FILE} in {project_dir}. Check --project-dir.")
-    config = written.config.rendered(partial(_render, options, False), lambda keys: keys[0] not in RENDERED)
-    with Display(options.with_project_flags(config.child("flags").data)).showing_logs():
-        try:
-            yield Package("", config, written.tracked), project_dir
-        except OSError as error:
-            raise CompileError(f"Cannot change the project's files: {error}.") from None

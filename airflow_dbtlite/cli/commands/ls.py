@@ -1,4 +1,4 @@
-"""The lines that `ls` prints."""
+"""`dbtlite ls`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from airflow_dbtlite.cli.options import Options
+from airflow_dbtlite.cli.session import CommandSession
 from airflow_dbtlite.execution.artifacts.documents import encode
 from airflow_dbtlite.manifest.documents import node_document
 from airflow_dbtlite.manifest.nodes import Node, Settings
@@ -18,6 +19,14 @@ DEFAULT_KEYS = (
     *("name", "resource_type", "package_name", "original_file_path", "unique_id"),
     *("alias", "source_name", "tags", "config", "depends_on"),
 )
+
+
+def execute(session: CommandSession) -> bool:
+    chosen = session.choose()
+    session.write_manifest()
+    for key in sorted(chosen):
+        session.display.write(describe(session.graph.nodes[key], session.manifest.settings, session.options))
+    return True
 
 
 def describe(node: Node, settings: Settings, options: Options) -> str:

@@ -61,7 +61,7 @@ def resume(options: Options, path: Path) -> tuple[Options, dict[str, list[Window
         inherited["profiles_dir"] = Path(args.get("profiles_dir") or "").resolve()
 
     unfinished = {
-        result.unique_id: batches.failed if (batches := result.batch_results) and batches.successful else []
+        result.unique_id: result.batch_results.to_resume if result.batch_results else []
         for result in previous.results
         if result.status in UNFINISHED
     }

@@ -18,7 +18,6 @@ from airflow_dbtlite.manifest.nodes import Freshness, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask, secrets
 
-FILE = "report.html"
 MAX_PROBLEMS = 100
 MAX_BLOCKED = 200
 MAX_CRITICAL_BARS = 40

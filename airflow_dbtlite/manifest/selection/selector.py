@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.nodes import TESTS, Node
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.selection.methods import Methods
 from airflow_dbtlite.manifest.selection.syntax import (
     Combination,
@@ -19,6 +20,7 @@ from airflow_dbtlite.manifest.selection.syntax import (
     parse_arguments,
     parse_selector,
 )
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 
 if TYPE_CHECKING:
     from airflow_dbtlite.manifest.graph import Graph
@@ -27,13 +29,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-class Selection(Struct, frozen=True):
-    """dbt's --select, --exclude, --selector and --indirect-selection."""
-
-    select: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    selector: str | None = None
-    indirect: str = "eager"
+class Selected(Struct, frozen=True):
+    nodes: frozenset[str]
+    warnings: tuple[str, ...] = ()  # for the caller to log each time that it uses the selection
 
 
 def select(
@@ -41,13 +39,22 @@ def select(
     graph: Graph,
     selection: Selection,
     *,
+    warn_error: WarnErrorOptions | None = None,
     keep_blank: bool = False,
-    warn: Callable[[str], None] = log.warning,
-) -> set[str]:
-    """Return the chosen nodes of every resource type. A blank SQL file is left out, as dbt never runs one."""
-    expression = _expression(manifest, selection)
-    chosen, _ = _Chooser(Methods(manifest, graph.nodes), graph, warn).evaluate(expression)
-    return {key for key in chosen if keep_blank or not _is_blank(graph.nodes[key])}
+) -> Selected:
+    """Choose among the nodes of every resource type. A blank SQL file is left out, as dbt never runs one.
+
+    A criterion that matches nothing is a warning, or an error as `warn_error` or else the project says.
+    """
+    unmatched: list[str] = []
+    chooser = _Chooser(Methods(manifest, graph.nodes), graph, unmatched.append)
+    chosen, _ = chooser.evaluate(_expression(manifest, selection))
+    warn_error = warn_error or WarnErrorOptions.of_project(manifest.settings.flags)
+    warn_error.check(dict.fromkeys(unmatched, "NoNodesForSelectionCriteria"))
+    if selection.selector and (selection.select or selection.exclude):
+        unmatched.insert(0, f"The selector '{selection.selector}' is used, so select and exclude are not.")
+    nodes = frozenset(key for key in chosen if keep_blank or not _is_blank(graph.nodes[key]))
+    return Selected(nodes, tuple(dict.fromkeys(unmatched)))
 
 
 def _is_blank(node: Node) -> bool:
@@ -56,11 +63,9 @@ def _is_blank(node: Node) -> bool:
 
 
 def _expression(manifest: Manifest, selection: Selection) -> Expression:
-    indirect = indirect_mode(selection.indirect)
+    indirect = indirect_mode(selection.indirect or manifest.settings.flags.get("indirect_selection", "eager"))
     selectors, lines = manifest.settings.selectors, manifest.settings.selector_lines
     if selection.selector:
-        if selection.select or selection.exclude:
-            log.warning("The selector '%s' is used, so select and exclude are not.", selection.selector)
         return parse_selector(selection.selector, selectors, indirect, lines)
     defaults = [name for name, entry in selectors.items() if entry.get("default") is True]
     if len(defaults) > 1:

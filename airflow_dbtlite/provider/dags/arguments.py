@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.selection.selector import Selection
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.planning.options import Chain, FreshnessGate, PlanOptions, TestMode, as_tuple, gate_from
 from airflow_dbtlite.provider.operators.alerts import Callbacks
 from airflow_dbtlite.provider.project import Project

@@ -12,9 +12,11 @@ from airflow_dbtlite.planning.task_ids import group_id
 from airflow_dbtlite.provider.assets import as_asset, attach
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.dags.arguments import Arguments
+from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.operators.exposures import ExposureOperator, by_unique_id
-from airflow_dbtlite.provider.operators.node import DbtLiteOperator, ProjectOperator, RunStartOperator
+from airflow_dbtlite.provider.operators.node import DbtLiteOperator
 from airflow_dbtlite.provider.operators.run_end import RunEndOperator
+from airflow_dbtlite.provider.operators.run_start import RunStartOperator
 from airflow_dbtlite.provider.operators.sensor import SourceFreshnessSensor
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.parameters import add_to_form

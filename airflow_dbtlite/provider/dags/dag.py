@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
 from airflow_dbtlite.provider.dags.builder import Builder
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.var_templates import Templating
+
+log = logging.getLogger(__name__)
 
 
 class DbtLiteDag(sdk.DAG):
@@ -79,6 +82,9 @@ def _populate(group: sdk.TaskGroup, arguments: Arguments) -> None:
     project = arguments._project or project_for(group.dag, arguments, group.child_id(""))
     with as_import_error(project):
         Builder(group, project, arguments).build()
+        # Within a run, `run_start` logs these.
+        for warning in () if versions.imported_for() else project.plan.warnings:
+            log.warning("In the DAG %s: %s", group.dag.dag_id, mask(warning))
 
 
 def project_for(dag: sdk.DAG, arguments: Arguments, prefix: str = "") -> Project:

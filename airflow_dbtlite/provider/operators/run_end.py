@@ -15,7 +15,7 @@ from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
 from airflow_dbtlite.provider.assets import drop_unproven_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
-from airflow_dbtlite.provider.operators.node import ProjectOperator
+from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
     describe,
     fit_for_xcom,
@@ -121,32 +121,28 @@ class RunEndOperator(ProjectOperator):
         self, context: sdk.Context, results: Sequence[Result], checks: Sequence[Result], shown: Shown
     ) -> list[str]:
         """Return why the files could not be written, so that the run's other failures are still named."""
-        from airflow_dbtlite.execution.artifacts import documents
+        from airflow_dbtlite.execution.artifacts import builder
 
         now = datetime.now(UTC)
         starts = (timing.started_at for result in (*results, *checks) for timing in result.timing)
         elapsed = (now - min(starts, default=now)).total_seconds()
-        invocation, manifest = self._invocation(context, {}), self._project.manifest
         hidden = list(secrets_among(TaskRun(self._project, context).all_vars()))
+        artifacts = builder.ArtifactBuilder(self._project.manifest, self._invocation(context, {}), hidden)
         checked = [check for check in checks if check.status != "skipped"]
-        made = {
-            "run_results.json": documents.run_results_document(fit_for_xcom(results), invocation, elapsed),
-            "sources.json": documents.sources_document(manifest, checked, invocation, elapsed),
+        files = {
+            builder.RUN_RESULTS: artifacts.run_results_json(fit_for_xcom(results), elapsed),
+            builder.SOURCES: artifacts.sources_json(checked, elapsed),
         }
-        for name, document in made.items():
-            context["ti"].xcom_push(key=name, value=msgspec.json.decode(documents.encode(document, hidden)))
+        for name, content in files.items():
+            context["ti"].xcom_push(key=name, value=msgspec.json.decode(content))
         if self._artifacts_path is None:
             return []
 
-        from airflow_dbtlite.execution.artifacts import report
-        from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
-
-        made["run_results.json"] = documents.run_results_document(results, invocation, elapsed)
-        made["manifest.json"] = manifest_document(manifest, invocation, results)
-        files = {name: documents.encode(document, hidden) for name, document in made.items()}
         group = self.task_id.removesuffix(RUN_END).removesuffix(".")
         place = [part for part in (self.dag_id, context["dag_run"].run_id, group) if part]
-        files[report.FILE] = report.render(" / ".join(place), manifest, *shown(), hidden)
+        files[builder.RUN_RESULTS] = artifacts.run_results_json(results, elapsed)
+        files[builder.MANIFEST] = artifacts.manifest_json(results)
+        files[builder.REPORT] = artifacts.report_html(" / ".join(place), *shown())
         try:
             address = publish(self._artifacts_path, place, files)
         except DbtLiteError as error:

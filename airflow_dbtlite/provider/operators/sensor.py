@@ -14,11 +14,11 @@ from msgspec.structs import replace
 from airflow_dbtlite.planning.options import FreshnessGate, seconds, zone_named
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.operators.alerts import alert
-from airflow_dbtlite.provider.operators.node import ProjectOperator
+from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
+    airflow_errors,
     describe,
     hide_secrets,
-    log_result,
     push_results,
     raise_failures,
 )
@@ -82,9 +82,9 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
 
     def poke(self, context: sdk.Context) -> bool:
         log.info("Checking the freshness of %s", self.source)
-        with self._runner(context) as runner:
-            result = runner.run(self._project.source(self.source).unique_id)
-        log_result(result)
+        with airflow_errors():
+            keys = self._own_nodes()
+        (result,) = self._run_nodes(context, keys)
         push_results(context, [result])
         if result.status == "error":
             self._verdict, self._query = describe(result), result.compiled_code or ""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -23,6 +25,7 @@ MAX_LINES_IN_ERROR = 20
 class Report(msgspec.Struct, frozen=True):
     task_id: str
     results: list[Result]
+    pushed_at: float = 0  # tells one attempt from another
 
 
 def hide_secrets(text: str) -> str:
@@ -31,11 +34,14 @@ def hide_secrets(text: str) -> str:
     return str(sdk.redact(mask(text))).replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
-def for_airflow(error: DbtLiteError) -> Exception:
-    """Return the error that makes Airflow retry only if another attempt could pass."""
-    kind = sdk.AirflowFailException if isinstance(error, CompileError) else sdk.AirflowException
-    failure: Exception = kind(hide_secrets(str(error)))
-    return failure
+@contextmanager
+def airflow_errors() -> Iterator[None]:
+    """Turn our errors into Airflow's, so that it retries only if another attempt could pass."""
+    try:
+        yield
+    except DbtLiteError as error:
+        kind = sdk.AirflowFailException if isinstance(error, CompileError) else sdk.AirflowException
+        raise kind(hide_secrets(str(error))) from None
 
 
 def describe(result: Result) -> str:
@@ -84,7 +90,9 @@ def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
 
 def push_results(context: sdk.Context, results: Sequence[Result]) -> None:
     instance = context["ti"]
-    report: Any = msgspec.json.decode(msgspec.json.encode(Report(instance.task_id, fit_for_xcom(results))))
+    report: Any = msgspec.json.decode(
+        msgspec.json.encode(Report(instance.task_id, fit_for_xcom(results), time.time()))
+    )
     instance.xcom_push(key=RESULTS_KEY, value=report)
 
 

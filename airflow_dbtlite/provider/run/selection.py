@@ -8,29 +8,29 @@ from typing import Any
 
 from airflow_dbtlite.manifest.cache import cached
 from airflow_dbtlite.manifest.nodes import TESTS
-from airflow_dbtlite.manifest.selection.selector import Selection, select
+from airflow_dbtlite.manifest.selection.criteria import Selection
+from airflow_dbtlite.manifest.selection.selector import Selected, select
 from airflow_dbtlite.planning.plan import RUN_END
 from airflow_dbtlite.planning.reads import tables_tested
 from airflow_dbtlite.provider.project import Project
 
 
-def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> frozenset[str]:
+def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> Selected:
     """Return the plan's nodes that match, and the sources above them, which stand for their gates."""
     manifest = project.manifest
 
-    def choose() -> frozenset[str]:
+    def choose() -> Selected:
         # Selecting needs networkx and every node, so one task on a worker does it for the others.
         from airflow_dbtlite.manifest.graph import Graph
 
         graph, tasks = Graph(manifest.nodes), project.plan.tasks.values()
-        indirect = manifest.settings.flags.get("indirect_selection", "eager")
-        matched = select(manifest, graph, Selection(criteria, indirect=indirect))
-        nodes = {key for task in tasks if task.kind == "nodes" for key in task.nodes} & matched
+        matched = select(manifest, graph, Selection(criteria))
+        nodes = matched.nodes & {key for task in tasks if task.kind == "nodes" for key in task.nodes}
         gates = {key for task in tasks if task.kind == "gate" for key in task.nodes}
-        return frozenset(nodes | gates & (graph.ancestors(nodes) | matched))
+        return Selected(nodes | gates & (graph.ancestors(nodes) | matched.nodes), matched.warnings)
 
     return cached(
-        "selection", (manifest.cache_key, project.options, criteria), frozenset[str], choose, manifest.edition
+        "selection", (manifest.cache_key, project.options, criteria), Selected, choose, manifest.edition
     )
 
 

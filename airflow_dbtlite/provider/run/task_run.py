@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import logging
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.plan import Task
-from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.project import Project
-from airflow_dbtlite.provider.run.outcomes import for_airflow
+from airflow_dbtlite.provider.run.outcomes import airflow_errors
 from airflow_dbtlite.provider.run.parameters import Parameters
+from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.manifest.selection.selector import Selected
 
 log = logging.getLogger(__name__)
 NOT_SELECTED = "This run's `select` leaves this task out."
@@ -38,13 +42,20 @@ class TaskRun:
         rest = {name: value for name, value in project.given_vars.items() if name not in given}
         return {**project.templating.in_task(rest, self._context), **given}
 
+    @cached_property
+    def invocation_id(self) -> str:
+        """It is the same in every task and every attempt of the run."""
+        run, due = self._context["dag_run"], versions.due_time(self._context)
+        return str(uuid.uuid5(uuid.NAMESPACE_URL, f"airflow:{run.dag_id}/{run.run_id}/{due.isoformat()}"))
+
     def manifest(self, nodes: Sequence[str] | None) -> Manifest:
         base, full_refresh = self._project.manifest, self.parameters.full_refresh
-        if not self._vars and not full_refresh:
+        invocation_id = self.invocation_id if "invocation" in base.header.inputs else PLACEHOLDER_ID
+        if not self._vars and not full_refresh and invocation_id == PLACEHOLDER_ID:
             return base
         from airflow_dbtlite.compiler.overrides import Overrides, overridden
 
-        return overridden(base, Overrides({**base.vars, **self._vars}, full_refresh), nodes)
+        return overridden(base, Overrides({**base.vars, **self._vars}, full_refresh, invocation_id), nodes)
 
     def all_vars(self) -> dict[str, Any]:
         return {**self._project.given_vars, **self._vars}
@@ -62,21 +73,26 @@ class TaskRun:
         """Return those of the nodes that this run selects."""
         return [key for key in nodes if not self.parameters.select or key in self._chosen]
 
-    @cached_property
+    def selection_warnings(self) -> tuple[str, ...]:
+        return (*self._project.plan.warnings, *(self._selected.warnings if self.parameters.select else ()))
+
+    @property
     def _chosen(self) -> frozenset[str]:
+        return self._selected.nodes
+
+    @cached_property
+    def _selected(self) -> Selected:
         from airflow_dbtlite.provider.run.selection import chosen_nodes
 
         return chosen_nodes(self._project, self.parameters.select)
 
     def narrowed(self, tasks: Mapping[str, Task]) -> dict[str, Task]:
         """Return the tasks with just the nodes that this run selects. Bad parameters fail here."""
-        try:
+        with airflow_errors():
             self.args()
             if not self.parameters.select:
                 return dict(tasks)
             return {key: replace(task, nodes=tuple(self.among(task.nodes))) for key, task in tasks.items()}
-        except DbtLiteError as error:
-            raise for_airflow(error) from None
 
     def skip_if_deselected(self, task: Any, nodes: Sequence[str]) -> bool:
         """Skip a task that the run leaves out, or say that it must succeed idly to let later ones run."""

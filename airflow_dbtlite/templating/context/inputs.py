@@ -78,6 +78,8 @@ def input_digest(key: str, invocation: Invocation, target: TargetProfile, vars: 
 
 
 def describe_input(key: str) -> str:
+    if key in ("invocation", f"argument:{EVERY_MEMBER}"):
+        return "invocation_id" if key == "invocation" else "a flag"
     kind, _, name = key.partition(":")
     named = {"env": "the environment variable {}", "argument": "the flag {}", "var": "the var {}"}
     return (named | {"target": "target.{}"}).get(kind, f"the {kind}").format(name)

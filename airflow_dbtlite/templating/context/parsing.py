@@ -143,8 +143,6 @@ class ParseContext(MacroContext):
             super().late_field(self._late)
         if self._read_clock:
             super().read_clock()
-        if "invocation_id" in self.values and self.invocation.id in repr(config):
-            self.environment.seen.add("invocation")
         self.configs.append((config, self.current_line()))
 
     def _refuse_second_rendering(self, values: Mapping[str, Any]) -> None:
@@ -172,6 +170,10 @@ class ParseContext(MacroContext):
             return super().late_field(name)
         self._late = name
         return ""
+
+    def read_invocation_id(self) -> str:
+        """Most nodes use it only in their SQL, which is rendered again. The compiler sees to the others."""
+        return self.invocation.id if self.node else super().read_invocation_id()
 
     def read_clock(self) -> None:
         self._read_clock = True

@@ -106,7 +106,7 @@ class ValueScope(Scope):
             "env_var": lambda: self.env_var,
             "flags": lambda: self.environment.flags,
             "invocation_args_dict": lambda: self.environment.arguments,
-            "invocation_id": lambda: self.invocation.id,
+            "invocation_id": self.read_invocation_id,
             "run_started_at": self._started_at,
             "modules": lambda: modules(self.read_clock),
             "thread_id": lambda: threading.current_thread().name,
@@ -126,6 +126,10 @@ class ValueScope(Scope):
             f"target.{name} is needed to compile the project, before any connection is read. "
             f"Use a var instead, or pass it as Target({name}=...)."
         )
+
+    def read_invocation_id(self) -> str:
+        self.environment.seen.add("invocation")
+        return self.invocation.id
 
     def read_clock(self) -> None:
         self.environment.seen.add("date")

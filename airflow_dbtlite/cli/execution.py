@@ -1,59 +1,46 @@
-"""Running a command's nodes in threads, in dependency order, between the project's hooks."""
+"""What a command adds to the graph executor: threads, signals, the project's hooks and `--fail-fast`."""
 
 from __future__ import annotations
 
 import logging
 import signal
 import threading
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from graphlib import TopologicalSorter
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
+from airflow_dbtlite.cli.destination import Destination
+from airflow_dbtlite.cli.progress import NodeProgress
 from airflow_dbtlite.errors import CancelledError
+from airflow_dbtlite.execution.executor import Concurrency, GraphExecutor, first_to_finish
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.execution.runner import Runner
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.order import waits_for
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.warehouses.base import POLL_SECONDS, Warehouse
 
-log = logging.getLogger(__name__)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-class Observer(Protocol):
-    def started(self, unique_id: str) -> None: ...
-    def finished(self, result: Result) -> None: ...
-
-
-@dataclass(frozen=True, kw_only=True)
-class Concurrency:
-    threads: int = 1
-    fail_fast: bool = False
-
-
-class Schedule:
+class CommandExecution:
     """One use runs one command. Every node gets a result, so that `retry` can resume after any stop."""
 
     def __init__(
         self,
         manifest: Manifest,
         invocation: Invocation,
-        new_warehouse: Callable[[], Warehouse],
-        observer: Observer,
-        concurrency: Concurrency,
+        destination: Destination,
+        progress: NodeProgress,
+        *,
+        fail_fast: bool,
     ) -> None:
         self._manifest = manifest
         self._invocation = invocation
-        self._new_warehouse = new_warehouse
-        self._observer = observer
-        self._concurrency = concurrency
-        self._stop_reason: str | None = None
+        self._destination = destination
+        self._progress = progress
+        self._fails_fast = fail_fast
         self.results: list[Result] = []
         self.waits: Mapping[str, set[str]] = {}
         self.interrupted = False
@@ -76,14 +63,14 @@ class Schedule:
             if hooked:
                 self._hooks("on-run-start")
             if flags.get("skip_nodes_if_on_run_start_fails") and any(r.failed for r in self.results):
-                self._stop_reason = "an on-run-start hook failed"
-            self._drain(waits, self._runner.run)
+                self._executor.stop_reason = "an on-run-start hook failed"
+            self._run_nodes(waits)
             if hooked and not self.interrupted:
                 self._hooks("on-run-end")
 
     def compile(self, graph: Graph, ids: Collection[str]) -> None:
         with self._workers():
-            self._drain(waits_for(graph, ids, tests_block=False), self._runner.compile)
+            self._run_nodes(waits_for(graph, ids, tests_block=False))
 
     def run_operation(self, macro: str, args: Mapping[str, Any]) -> None:
         with self._workers():
@@ -92,12 +79,18 @@ class Schedule:
 
     @contextmanager
     def _workers(self) -> Iterator[None]:
+        threads = self._destination.threads
+        self._pool = ThreadPoolExecutor(threads, "Thread")
+        self._executor = GraphExecutor(
+            self._work,
+            started=self._progress.started,
+            finished=self._node_finished,
+            concurrency=Concurrency(self._pool, threads),
+            traceback_level=logging.DEBUG,
+        )
         self._open_warehouse()
         try:
-            with (
-                _on_signal(self._interrupt),
-                ThreadPoolExecutor(self._concurrency.threads, "Thread") as self._pool,
-            ):
+            with _on_signal(self._interrupt), self._pool:
                 try:
                     yield
                 except BaseException:
@@ -107,17 +100,17 @@ class Schedule:
             self._warehouse.close()
 
     def _open_warehouse(self) -> None:
-        self._warehouse = self._new_warehouse()
+        self._warehouse = self._destination.new_warehouse()
         self._runner = Runner(self._manifest, self._warehouse, self._invocation)
 
     def _interrupt(self) -> None:
         self.interrupted = True
-        self._stop_reason = "the run was interrupted"
+        self._executor.stop_reason = "the run was interrupted"
         self._warehouse.cancel()
 
     def _call(self, work: Callable[[], Any]) -> Any:
         """Do work in a worker: a driver that blocks the main thread would keep signals from being handled."""
-        (future,) = _finished([self._pool.submit(work)])
+        (future,) = first_to_finish([self._pool.submit(work)])
         try:
             return future.result()
         except CancelledError:
@@ -128,7 +121,7 @@ class Schedule:
             session.execute("select 1")
 
     def _hooks(self, when: Literal["on-run-start", "on-run-end"]) -> None:
-        if self._stop_reason and not self.interrupted:
+        if self._executor.stop_reason and not self.interrupted:
             # A warehouse that was cancelled refuses further statements.
             self._warehouse.close()
             self._open_warehouse()
@@ -138,65 +131,21 @@ class Schedule:
 
     def _record(self, result: Result) -> None:
         self.results.append(result)
-        self._observer.finished(result)
+        self._progress.finished(result)
 
-    def _drain(self, waits: Mapping[str, set[str]], work: Callable[[str], Result]) -> None:
+    def _run_nodes(self, waits: Mapping[str, set[str]]) -> None:
         self.waits = waits
-        order = TopologicalSorter(waits)
-        order.prepare()
-        ready: deque[str] = deque()
-        busy: dict[Future[Result], str] = {}
-        causes: dict[str, str] = {}  # for each node that failed or was skipped, the failure behind it
+        self._executor.run(waits)
 
-        def settle(result: Result) -> None:
-            self._record(result)
-            order.done(result.unique_id)
+    def _work(self, unique_id: str) -> Result:
+        is_compile = self._invocation.which == "compile"
+        return (self._runner.compile if is_compile else self._runner.run)(unique_id)
 
-        while order.is_active():
-            ready.extend(sorted(order.get_ready()))
-            while ready and len(busy) < self._concurrency.threads:
-                key = ready.popleft()
-                if cause := min((causes[other] for other in waits[key] if other in causes), default=None):
-                    causes[key] = cause
-                    settle(_skipped(key, f"{cause} failed"))
-                elif self._stop_reason:
-                    settle(_skipped(key, self._stop_reason))
-                else:
-                    self._observer.started(key)
-                    busy[self._pool.submit(work, key)] = key
-            for future in _finished(busy):
-                result = self._outcome(busy.pop(future), future)
-                if result.failed:
-                    causes[result.unique_id] = result.unique_id
-                    self._fail_fast()
-                settle(result)
-
-    def _outcome(self, key: str, future: Future[Result]) -> Result:
-        try:
-            return future.result()
-        except CancelledError:
-            return _skipped(key, self._stop_reason or "it was cancelled")
-        except Exception as error:
-            # A fault of ours in one node must not cost the others their results.
-            log.debug("Unexpected error in %s", key, exc_info=error)
-            message = f"Unexpected {type(error).__name__} in dbtlite: {error}. Run with --debug to see where."
-            return Result(unique_id=key, status="error", message=message)
-
-    def _fail_fast(self) -> None:
-        if self._concurrency.fail_fast and not self._stop_reason:
-            self._stop_reason = "the run stopped at its first failure"
+    def _node_finished(self, result: Result) -> None:
+        if result.failed and self._fails_fast and not self._executor.stop_reason:
+            self._executor.stop_reason = "the run stopped at its first failure"
             self._warehouse.cancel()
-
-
-def _finished(futures: Collection[Future[Any]]) -> set[Future[Any]]:
-    """Wait for the first to end. Any thread may receive a signal, but only this one, awake, can handle it."""
-    while not (done := wait(futures, POLL_SECONDS, FIRST_COMPLETED).done) and futures:
-        pass
-    return done
-
-
-def _skipped(unique_id: str, reason: str) -> Result:
-    return Result(unique_id=unique_id, status="skipped", message=f"Skipped because {reason}.")
+        self._record(result)
 
 
 @contextmanager

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.masking import mask
 
 
 class WarnErrorOptions(Struct, frozen=True):
@@ -30,6 +32,12 @@ class WarnErrorOptions(Struct, frozen=True):
 
     def is_error(self, *names: str) -> bool:
         return not self.errors.isdisjoint({"all", "*", *names}) and self.exceptions.isdisjoint(names)
+
+    def warn(self, warnings: Mapping[str, str]) -> None:
+        """Log these warnings, unless one is an error."""
+        self.check(warnings)
+        for message in warnings:
+            logging.getLogger(__name__).warning("%s", mask(message))
 
     def check(self, warnings: Mapping[str, str]) -> None:
         """Raise the first of these warnings that is an error. Each message maps to its name."""

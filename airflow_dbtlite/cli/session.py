@@ -1,0 +1,174 @@
+"""What every command that reads the project starts from: its options, target, manifest and selection."""
+
+from __future__ import annotations
+
+import logging
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from airflow_dbtlite.cli.commands.retry import resume
+from airflow_dbtlite.cli.destination import find_destination
+from airflow_dbtlite.cli.display import Display
+from airflow_dbtlite.cli.options import Options
+from airflow_dbtlite.compiler.load import load_manifest, project_basics
+from airflow_dbtlite.compiler.siblings import ProjectSet
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.execution.artifacts import documents
+from airflow_dbtlite.execution.artifacts.builder import MANIFEST, ArtifactBuilder
+from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.manifest.graph import Graph
+from airflow_dbtlite.manifest.selection.selector import Selected, select
+from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.project.packages import PROJECT_FILE, require_project
+from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID, Invocation, Window
+
+log = logging.getLogger(__name__)
+
+BUILT = {"model", "seed", "snapshot", "test", "unit_test", "exposure", "saved_query"}
+RESOURCE_TYPES = {
+    "build": BUILT,
+    "run": {"model"},
+    "test": {"test", "unit_test"},
+    "seed": {"seed"},
+    "snapshot": {"snapshot"},
+    "freshness": {"source"},
+    "compile": {"model", "seed", "snapshot", "test", "analysis", "operation"},
+    "check": BUILT | {"source"},
+    "list": BUILT | {"source", "metric", "semantic_model"},
+}
+
+
+@contextmanager
+def command_session(options: Options) -> Iterator[CommandSession]:
+    """Load the project and show the block's logs. For `retry`, the options are those of the last command."""
+    project_dir = options.project_dir or nearest_project()
+    options = replace(options, project_dir=project_dir)
+    unfinished = None
+    if options.which == "retry":
+        folder = options.state or project_dir / (options.target_path or _recorded_in(project_dir, options))
+        options, unfinished = resume(options, folder / "run_results.json")
+    basics = project_basics(project_dir, options.vars)
+    options = replace(options, target_path=options.target_path or basics.target_path)
+    options = options.with_project_flags(basics.flags)
+    display = Display(options)
+    with display.showing_logs():
+        yield CommandSession(options, project_dir, basics.profile, display, unfinished)
+
+
+def nearest_project() -> Path:
+    here = Path.cwd()
+    found = next((folder for folder in (here, *here.parents) if (folder / PROJECT_FILE).is_file()), here)
+    require_project(found, "Nor is there one above it. Pass --project-dir.")
+    return found
+
+
+def _recorded_in(project_dir: Path, options: Options) -> str:
+    """Find the target path for `retry`, though dbt_project.yml may need vars that only the results hold."""
+    try:
+        return project_basics(project_dir, options.vars).target_path
+    except CompileError:
+        if (project_dir / "target/run_results.json").is_file():
+            return "target"
+        raise
+
+
+class CommandSession:
+    """A loaded project. `unfinished` is what `retry` has left to do, with any batches by node."""
+
+    def __init__(
+        self,
+        options: Options,
+        project_dir: Path,
+        profile: str | None,
+        display: Display,
+        unfinished: Mapping[str, list[Window]] | None,
+    ) -> None:
+        self.unfinished = unfinished
+        self.display = display
+        self._warn_error_options = options.warnings_as_errors
+        self.destination = find_destination(options, project_dir, profile)
+        # The target is recorded by name, so that `retry` keeps to it if the profile's default changes.
+        self.options = options = replace(options, target=self.destination.target.name)
+        self.target_path = options.target_path or "target"
+        self.target_dir = project_dir / self.target_path
+        self.chosen: set[str] = set()
+        self.invocation = Invocation(
+            # A bundle is for a DAG, whose tasks are parts of a build.
+            which="build" if options.which == "bundle" else options.which,
+            id=PLACEHOLDER_ID if options.which == "bundle" else str(uuid.uuid4()),
+            full_refresh=options.full_refresh,
+            store_failures=options.store_failures,
+            warn_error_options=self._warn_error_options,
+            empty=options.empty,
+            event_time=options.event_time,
+            retried_batches={key: batches for key, batches in (unfinished or {}).items() if batches},
+            selected=lambda: sorted(self.chosen),
+            args=options.as_arguments(),
+        )
+        self.manifest = load_manifest(
+            project_dir,
+            self.destination.target,
+            options.vars,
+            reuse=bool(options.partial_parse) and options.which != "bundle",
+            invocation=self.invocation,
+            beside=ProjectSet(project_dir.resolve().parent, self._target_of),
+        )
+        self.artifacts = ArtifactBuilder(self.manifest, self.invocation, target_path=self.target_path)
+        self._warn_error_options.warn(self.manifest.settings.warnings)
+
+    def _target_of(self, sibling: Path) -> TargetProfile:
+        """Return where this command would build another project."""
+        profile = project_basics(sibling, self.options.vars).profile
+        return find_destination(self.options, sibling, profile, sibling=True).target
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.manifest.nodes)
+
+    def choose(self) -> set[str]:
+        """Select the command's nodes, which templates then see as `selected_resources`."""
+        options, nodes = self.options, self.graph.nodes
+        if self.unfinished is None:
+            selected = select(
+                self.manifest,
+                self.graph,
+                options.selection,
+                warn_error=self._warn_error_options,
+                keep_blank=options.which == "list",
+            )
+        else:
+            selected = Selected(frozenset(nodes.keys() & self.unfinished))
+        for warning in selected.warnings:
+            log.warning("%s", warning)
+        types = _resource_types(options)
+        self.chosen = {key for key in selected.nodes if nodes[key].resource_type in types}
+        if options.which == "freshness":
+            self.chosen = {key for key in self.chosen if nodes[key].freshness}
+        if not self.chosen:
+            reason = "no node is selected" if self.unfinished is None else "no node failed or was skipped"
+            self._warn_error_options.warn({f"Nothing to do: {reason}.": "NothingToDo"})
+        return self.chosen
+
+    def write_manifest(self, results: Sequence[Result] = ()) -> None:
+        if self.options.write_json:
+            documents.write_file(self.target_dir / MANIFEST, self.artifacts.manifest_json(results))
+
+
+def _resource_types(options: Options) -> set[str]:
+    usual = RESOURCE_TYPES[options.which]
+    possible = usual | {"analysis"} if options.which == "list" else usual
+    if options.models:
+        if options.select or options.resource_types:
+            raise CompileError(
+                "--models cannot be combined with --select or --resource-type. Use --select alone."
+            )
+        return {"model"}
+
+    def expand(names: Sequence[str]) -> set[str]:
+        return {kind for name in names for kind in {"all": possible, "default": usual}.get(name, {name})}
+
+    return (expand(options.resource_types) or usual) & possible - expand(options.exclude_resource_types)

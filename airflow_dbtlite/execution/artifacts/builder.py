@@ -1,0 +1,45 @@
+"""Making a run's artifacts, for a command and for a DAG run alike."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import Struct
+
+from airflow_dbtlite.execution.artifacts import documents
+from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
+from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.templating.invocation import Invocation
+
+MANIFEST, RUN_RESULTS, SOURCES, REPORT = "manifest.json", "run_results.json", "sources.json", "report.html"
+
+
+class ArtifactBuilder(Struct, frozen=True):
+    """Gives each file's content, with no secret in it. Where the files go is the caller's business."""
+
+    manifest: Manifest
+    invocation: Invocation
+    hidden: Sequence[str] = ()  # secrets beside those of the environment
+    target_path: str = "target"
+
+    def manifest_json(self, results: Sequence[Result] = ()) -> bytes:
+        """The nodes that have results get their compiled SQL."""
+        document = manifest_document(self.manifest, self.invocation, results, self.target_path)
+        return documents.encode(document, self.hidden)
+
+    def run_results_json(self, results: Sequence[Result], elapsed: float) -> bytes:
+        return documents.encode(
+            documents.run_results_document(results, self.invocation, elapsed), self.hidden
+        )
+
+    def sources_json(self, results: Sequence[Result], elapsed: float) -> bytes:
+        document = documents.sources_document(self.manifest, results, self.invocation, elapsed)
+        return documents.encode(document, self.hidden)
+
+    def report_html(
+        self, title: str, results: Sequence[Result], waits: Mapping[str, Collection[str]]
+    ) -> bytes:
+        from airflow_dbtlite.execution.artifacts import report
+
+        return report.render(title, self.manifest, results, waits, self.hidden)

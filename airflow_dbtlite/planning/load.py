@@ -1,0 +1,25 @@
+"""Getting a task plan, from the cache where it can be."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from airflow_dbtlite.manifest.cache import cached
+from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.planning.options import PlanOptions
+from airflow_dbtlite.planning.plan import Plan
+from airflow_dbtlite.warehouses.plugin import AssetNamespace
+
+
+def load_plan(
+    manifest: Manifest, options: PlanOptions, namespaces: Mapping[str, AssetNamespace] | None = None
+) -> Plan:
+    """`namespaces` says where each project builds, by name. Without it, the plan has no assets."""
+
+    def build() -> Plan:
+        # Planning needs networkx and every node, which a warm import must not pay for.
+        from airflow_dbtlite.planning.planner import make_plan
+
+        return make_plan(manifest, options, namespaces)
+
+    return cached("plan", (manifest.cache_key, options, namespaces), Plan, build, manifest.edition)

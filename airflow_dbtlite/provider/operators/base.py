@@ -1,0 +1,134 @@
+"""What all our tasks share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from airflow_dbtlite.collector import collector_paused
+from airflow_dbtlite.errors import CancelledError
+from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.manifest.order import in_sequence
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
+from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.connections import warehouse_for
+from airflow_dbtlite.provider.operators.alerts import Callbacks, as_callbacks
+from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.outcomes import (
+    airflow_errors,
+    log_result,
+)
+from airflow_dbtlite.provider.run.task_run import TaskRun
+from airflow_dbtlite.provider.run.var_templates import Templating
+from airflow_dbtlite.provider.target import Target
+from airflow_dbtlite.templating.invocation import Invocation
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.execution.runner import Runner
+    from airflow_dbtlite.warehouses.base import Warehouse
+
+
+class ProjectOperator(sdk.BaseOperator):
+    """A task that works on a project. Airflow never renders dbt's Jinja."""
+
+    _warehouse: Warehouse | None = None
+    _killed = False
+    _on_warning = as_callbacks(None)
+
+    def __init__(
+        self,
+        *,
+        project_dir: str | os.PathLike[str],
+        target: Target,
+        vars: Mapping[str, Any] | None = None,
+        on_warning_callback: Callbacks = None,
+        _project: Project | None = None,  # of a whole DAG, whose tasks share one manifest and plan
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._join(_project or self._own_project(project_dir, target, vars), on_warning_callback)
+
+    def _own_project(
+        self, folder: str | os.PathLike[str], target: Target, vars: Mapping[str, Any] | None
+    ) -> Project:
+        beside = dag.folder if (dag := self.get_dag()) else ""
+        return Project(Path(beside, folder), target, vars or {}, templating=Templating.of(dag))
+
+    def _join(self, project: Project, on_warning_callback: Callbacks) -> None:
+        self._project = project
+        if on_warning_callback:
+            self._on_warning = as_callbacks(on_warning_callback)
+
+    def on_kill(self) -> None:
+        self._killed = True
+        if self._warehouse:
+            self._warehouse.cancel()
+
+    def _check_connection(self, members: Mapping[str, Any]) -> None:
+        """Look at the members of `target` that the connection gives."""
+
+    def _own_nodes(self) -> list[str] | None:
+        """Return the ids of the nodes that this task runs, or None if it answers for the whole project."""
+        return None
+
+    def _skip_if_deselected(self, context: sdk.Context) -> bool:
+        with airflow_errors():
+            return TaskRun(self._project, context).skip_if_deselected(self, self._own_nodes() or [])
+
+    def _invocation(self, context: sdk.Context, connection_fields: Mapping[str, Any]) -> Invocation:
+        run, this = context["dag_run"], TaskRun(self._project, context)
+        return Invocation(
+            which="build",
+            id=this.invocation_id,
+            started_at=versions.due_time(context),
+            data_interval=versions.data_interval(context),
+            logical_date=versions.logical_date(context),
+            full_refresh=this.parameters.full_refresh,
+            warn_error_options=WarnErrorOptions.of_project(self._project.manifest.settings.flags),
+            selected=lambda: this.among(self._selected()),
+            args=this.args(),
+            connection_fields=connection_fields,
+            origin={"dag_id": run.dag_id, "task_id": self.task_id, "run_id": run.run_id},
+        )
+
+    def _selected(self) -> list[str]:
+        tasks = self._project.plan.tasks.values()
+        return [key for task in tasks if task.kind == "nodes" for key in task.nodes]
+
+    def _run_nodes(self, context: sdk.Context, keys: Sequence[str], **changes: Any) -> list[Result]:
+        """Run nodes in order, and log their results. `changes` go to the invocation."""
+        with self._runner(context, **changes) as runner:
+            from airflow_dbtlite.execution.executor import GraphExecutor
+
+            waits = in_sequence(list(map(self._project.manifest.node, keys)))
+            return GraphExecutor(runner.run, finished=log_result).run(waits)
+
+    @contextmanager
+    def _runner(self, context: sdk.Context, **changes: Any) -> Iterator[Runner]:
+        """Open the warehouse for the block. Our errors leave it as Airflow's, which decide on retries."""
+        # The DAG processor imports this module too, and runs nothing.
+        with collector_paused():
+            from airflow_dbtlite.execution.runner import Runner
+
+        target = self._project.target
+        try:
+            with airflow_errors():
+                manifest = TaskRun(self._project, context).manifest(self._own_nodes())
+                self._warehouse, fields = warehouse_for(
+                    target.type, target.conn_id, target.database, manifest.target.schema
+                )
+                self._check_connection(fields)
+                with self._warehouse as warehouse:
+                    if self._killed:
+                        warehouse.cancel()
+                    yield Runner(manifest, warehouse, replace(self._invocation(context, fields), **changes))
+                # Airflow 3 calls on_kill and lets the task go on, so one that was between statements ends here.
+                if self._killed:
+                    raise CancelledError("The task was stopped.")
+        finally:
+            self._warehouse, self._killed = None, False

@@ -1,0 +1,46 @@
+"""The first task of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
+from airflow_dbtlite.provider.assets import warn_if_misnamed
+from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.operators.base import ProjectOperator
+from airflow_dbtlite.provider.run.outcomes import (
+    hide_secrets,
+    log_result,
+    push_results,
+    raise_failures,
+)
+from airflow_dbtlite.provider.run.task_run import TaskRun
+
+
+class RunStartOperator(ProjectOperator):
+    """Run the on-run-start hooks. A missing connection also fails here, once, and not in every task."""
+
+    def _check_connection(self, members: Mapping[str, Any]) -> None:
+        warn_if_misnamed(self._project.target, members)
+
+    def execute(self, context: sdk.Context) -> None:
+        with self._runner(context) as runner:
+            for warning in self._project.manifest.settings.warnings:
+                self.log.warning("%s", hide_secrets(warning))
+            run = TaskRun(self._project, context)
+            for warning in run.selection_warnings():
+                self.log.warning("%s", hide_secrets(warning))
+            if not run.among(key for task in self._project.plan.tasks.values() for key in task.nodes):
+                self._warn_of_nothing_to_do()
+            results = runner.run_hooks("on-run-start")
+        for result in results:
+            log_result(result)
+        push_results(context, results)
+        raise_failures(results)
+
+    def _warn_of_nothing_to_do(self) -> None:
+        """A job may well have lost all its nodes to earlier ones, so there it is never an error."""
+        options, flags = self._project.options, self._project.manifest.settings.flags
+        warn_error = WarnErrorOptions.of_project({} if options and options.chain else flags)
+        warn_error.warn({"The selection matches no node, so this run builds nothing.": "NothingToDo"})

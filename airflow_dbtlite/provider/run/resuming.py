@@ -1,0 +1,62 @@
+"""Letting the next attempt at a task run only the batches that a microbatch model has left."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.manifest.cache import digest
+from airflow_dbtlite.planning.plan import RUN_START
+from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat.task_state import TaskState
+from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.outcomes import RESULTS_KEY
+from airflow_dbtlite.templating.invocation import Window
+
+
+class _Saved(msgspec.Struct, frozen=True):
+    inputs: str = ""
+    batches: dict[str, list[Window]] = {}
+
+
+class BatchProgress:
+    """The batches that succeeded stand only while the files, the vars and the tasks upstream are as they were.
+
+    A hand-made task saves nothing, as what runs before it is unknown.
+    """
+
+    def __init__(
+        self, project: Project, context: sdk.Context, nodes: Sequence[str], vars: Mapping[str, Any]
+    ) -> None:
+        self._project, self._context, self._vars = project, context, vars
+        self._models = [key for key in nodes if project.options and project.manifest.node(key).is_microbatch]
+        self._prefix = project.options.prefix if project.options else ""
+        self._state = TaskState(context, "dbtlite_batches", fallback_task=self._prefix + RUN_START)
+        self._saved = _Saved()
+
+    def load(self) -> dict[str, list[Window]]:
+        if not self._models:
+            return {}
+        inputs = self._inputs  # as they are before this attempt
+        self._saved = msgspec.json.decode(self._state.get() or "{}", type=_Saved)
+        return self._saved.batches if self._saved.inputs == inputs else {}
+
+    def save(self, results: Sequence[Result]) -> None:
+        """An attempt that came to no batch changes nothing."""
+        ran = {result.unique_id: result.batches for result in results if result.batches}
+        left = {key: batches.to_resume for key, batches in ran.items() if batches.to_resume}
+        if self._models and ran and (left or self._saved.batches):
+            self._state.set(msgspec.json.encode(_Saved(self._inputs, left)).decode())
+
+    @cached_property
+    def _inputs(self) -> str:
+        own = self._project.plan.tasks[self._context["ti"].task_id.removeprefix(self._prefix)]
+        upstream = versions.pull_each(
+            self._context, [self._prefix + key for key in own.upstream], RESULTS_KEY
+        )
+        header = self._project.manifest.header
+        return digest(header.files_digest, header.inputs, self._vars, sorted(map(str, upstream)))
