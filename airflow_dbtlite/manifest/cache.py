@@ -23,11 +23,8 @@ from airflow_dbtlite.version import __version__
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-SECOND, DAY = 10**9, 24 * 3600  # in nanoseconds and in seconds
+DAY = 24 * 3600  # in seconds
 KEEP_DAYS = 14
-# A task reads little of a large file, and should not read it all to check it. So once such a file is on
-# the disk, its time gets its size as nanoseconds. Any later write spoils that, and the checksum decides.
-LARGEST_ALWAYS_CHECKED = 1 << 20
 CHECKSUM_SIZE = 4
 CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes followed by their own CRC-32
 
@@ -86,16 +83,17 @@ def write_entry(name: str, *parts: bytes) -> None:
     """Store a file atomically, followed by its checksum. A cache that cannot be written costs time only."""
     folder, checksum = cache_dir(), 0
     try:
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            for part in parts:
-                file.write(part)
-                checksum = zlib.crc32(part, checksum)
-            file.write(checksum.to_bytes(CHECKSUM_SIZE, "little"))
-            if (size := file.tell()) > LARGEST_ALWAYS_CHECKED:
-                file.flush()
-                os.fsync(file.fileno())
-                os.utime(file.name, ns=(time.time_ns(), int(time.time()) * SECOND + size % SECOND))
-        Path(file.name).replace(folder / name)
+        descriptor, draft = tempfile.mkstemp(dir=folder)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                for part in parts:
+                    file.write(part)
+                    checksum = zlib.crc32(part, checksum)
+                file.write(checksum.to_bytes(CHECKSUM_SIZE, "little"))
+            Path(draft).replace(folder / name)
+        except BaseException:
+            Path(draft).unlink(missing_ok=True)
+            raise
     except OSError as error:
         _warn_once(f"Cannot write to the cache ({error.strerror}), so every import compiles.")
         return
@@ -121,9 +119,6 @@ def intact_entry(name: str) -> Path | None:
     path, checksum = cache_dir() / name, 0
     try:
         with path.open("rb") as file:
-            status = os.fstat(file.fileno())
-            if LARGEST_ALWAYS_CHECKED < status.st_size == status.st_mtime_ns % SECOND:
-                return path
             while block := file.read(1 << 18):
                 checksum = zlib.crc32(block, checksum)
     except OSError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -61,7 +61,8 @@ def input_digest(key: str, invocation: Invocation, target: TargetProfile, vars: 
         case "env":
             return digest(os.environ.get(name))
         case "argument":
-            return digest(arguments(invocation).get(name.lower()))
+            given = arguments(invocation)
+            return digest(given if name == EVERY_MEMBER else given.get(name.lower()))
         case "var":
             return digest([given[name] for given in (vars, target.vars) if name in given][:1])
         case "target":
@@ -85,17 +86,35 @@ def describe_input(key: str) -> str:
     return (named | {"target": "target.{}"}).get(kind, f"the {kind}").format(name)
 
 
-class Arguments(dict[str, Any]):
-    """A mapping of the command's options that notes which of them are read."""
+class TrackedDict(dict[str, Any]):
+    """Notes which of its members a template reads. To copy, print or walk it is to read them all."""
 
-    def __init__(self, values: Mapping[str, Any], seen: set[str]) -> None:
+    def __init__(self, values: Mapping[str, Any], kind: str, seen: set[str]) -> None:
         super().__init__(values)
-        self._seen = seen
+        self._kind, self._seen = kind, seen
 
     def __getitem__(self, key: str) -> Any:
-        self._seen.add(f"argument:{key}")
+        self._seen.add(f"{self._kind}:{key}")
         return super().__getitem__(key)
 
+    def __contains__(self, key: object) -> bool:
+        self._seen.add(f"{self._kind}:{key}")
+        return super().__contains__(key)
+
     def get(self, key: str, default: Any = None, /) -> Any:
-        self._seen.add(f"argument:{key}")
-        return super().get(key, default)
+        return self[key] if key in self else default
+
+
+def _reading_all(method: Callable[..., Any]) -> Callable[..., Any]:
+    def tracked(self: TrackedDict, *args: Any) -> Any:
+        self._seen.add(f"{self._kind}:{EVERY_MEMBER}")
+        return method(self, *args)
+
+    return tracked
+
+
+for _name in ("keys", "values", "items", "copy", "pop", "popitem", "setdefault"):
+    setattr(TrackedDict, _name, _reading_all(getattr(dict, _name)))
+# Overriding `__iter__` also keeps `dict(...)` from copying the members unseen.
+for _name in ("iter", "reversed", "repr", "eq", "ne", "or", "ror"):
+    setattr(TrackedDict, f"__{_name}__", _reading_all(getattr(dict, f"__{_name}__")))

@@ -13,7 +13,7 @@ from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.masking import SECRET_PREFIX
 from airflow_dbtlite.project.yaml.entries import Entry
-from airflow_dbtlite.templating.context.inputs import EVERY_MEMBER, Arguments, arguments, metadata_envs
+from airflow_dbtlite.templating.context.inputs import TrackedDict, arguments, metadata_envs
 from airflow_dbtlite.templating.context.modules import modules
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.sandbox import Templates
@@ -32,12 +32,13 @@ class RenderEnvironment:
     seen: set[str] = field(default_factory=set)  # the keys of the inputs that templates have read
 
     @cached_property
-    def arguments(self) -> Arguments:
-        return Arguments(arguments(self.invocation), self.seen)
+    def arguments(self) -> TrackedDict:
+        return TrackedDict(arguments(self.invocation), "argument", self.seen)
 
     @cached_property
-    def flags(self) -> Arguments:
-        return Arguments({name.upper(): value for name, value in self.arguments.items()}, self.seen)
+    def flags(self) -> TrackedDict:
+        upper = {name.upper(): value for name, value in arguments(self.invocation).items()}
+        return TrackedDict(upper, "argument", self.seen)
 
 
 class Var:
@@ -55,31 +56,15 @@ class Var:
         return self._scope.missing_var(var_name) if default is REQUIRED else default
 
 
-class TargetView(dict[str, Any]):
+class TargetView(TrackedDict):
     """`target`. While a DAG is imported, the members that come from its connection are not known yet."""
 
     def __init__(
         self, values: Mapping[str, Any], late: tuple[str, ...], on_late: Callable[[str], str], seen: set[str]
     ) -> None:
-        super().__init__(values)
+        super().__init__(values, "target", seen)
         self._late = late
         self._on_late = on_late
-        self._seen = seen
-
-    def __getitem__(self, key: str) -> Any:
-        self._seen.add(f"target:{key}")
-        return super().__getitem__(key)
-
-    def __contains__(self, key: object) -> bool:
-        self._seen.add(f"target:{key}")
-        return super().__contains__(key)
-
-    def items(self) -> Any:
-        self._seen.add(f"target:{EVERY_MEMBER}")
-        return super().items()
-
-    def __repr__(self) -> str:
-        return repr(dict(self.items()))
 
     def __missing__(self, key: str) -> str:
         if key not in self._late:
