@@ -57,8 +57,8 @@ def test_a_criterion_reads_back_as_it_was_written(method, value, up, down):
 def test_any_selection_chooses_nodes_or_is_refused(duckdb_project):
     from airflow_dbtlite.compiler.load import load_manifest
     from airflow_dbtlite.manifest.graph import Graph
+    from airflow_dbtlite.manifest.selection.criteria import Selection
     from airflow_dbtlite.manifest.selection.selector import select
-from airflow_dbtlite.manifest.selection.criteria import Selection
     from airflow_dbtlite.manifest.target import TargetProfile
 
     duckdb_project.write({"models/a.sql": "select 1", "models/x/b.sql": "{{ ref('a') }}"})

@@ -10,7 +10,7 @@ from airflow_dbtlite.provider.compat import sdk
 
 
 class TaskState:
-    """Airflow 3.3 has a store for this. On Airflow 2 it is an XCom of `fallback_task`; otherwise it is lost."""
+    """In Airflow 3.3's store or, on Airflow 2, an XCom of `fallback_task`. Other releases lose it."""
 
     def __init__(self, context: sdk.Context, key: str, *, fallback_task: str) -> None:
         self._context: Any = context

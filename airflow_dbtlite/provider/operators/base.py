@@ -127,7 +127,7 @@ class ProjectOperator(sdk.BaseOperator):
                     if self._killed:
                         warehouse.cancel()
                     yield Runner(manifest, warehouse, replace(self._invocation(context, fields), **changes))
-                # Airflow 3 calls on_kill and lets the task go on, so one that was between statements ends here.
+                # Airflow 3 calls on_kill and lets the task go on, so it must end itself.
                 if self._killed:
                     raise CancelledError("The task was stopped.")
         finally:

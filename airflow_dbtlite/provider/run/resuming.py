@@ -24,7 +24,7 @@ class _Saved(msgspec.Struct, frozen=True):
 
 
 class BatchProgress:
-    """The batches that succeeded stand only while the files, the vars and the tasks upstream are as they were.
+    """Finished batches count only while the files, the vars and the upstream tasks' results are unchanged.
 
     A hand-made task saves nothing, as what runs before it is unknown.
     """

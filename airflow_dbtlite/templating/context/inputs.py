@@ -102,7 +102,8 @@ class TrackedDict(dict[str, Any]):
         return super().__contains__(key)
 
     def get(self, key: str, default: Any = None, /) -> Any:
-        return self[key] if key in self else default
+        self._seen.add(f"{self._kind}:{key}")
+        return super().get(key, default)
 
 
 def _reading_all(method: Callable[..., Any]) -> Callable[..., Any]:
