@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from airflow_dbtlite.planning.plan import RUN_END, Assets
-from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.compat import internals, sdk
 from airflow_dbtlite.provider.target import Target
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], A
 def drop_unproven_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:
     """Keep `run_end` from announcing what a green run skipped or left out."""
     unproven = {uri for uri, tasks in assets.at_end.items() if not done.issuperset(tasks)}
-    run_end.outlets = [outlet for outlet in run_end.outlets if getattr(outlet, "uri", None) not in unproven]
+    internals.keep_outlets(run_end, lambda outlet: getattr(outlet, "uri", None) not in unproven)
 
 
 def warn_if_misnamed(target: Target, connection: Mapping[str, Any]) -> None:

@@ -12,16 +12,9 @@ from typing import Any
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.compat.sdk import AIRFLOW_3
 
-# An Airflow 2 worker checks the task's trigger rule again, against the DAG that it imported.
-WORKER_CHECKS_UPSTREAM = not AIRFLOW_3
-
 
 def task_being_run(dag_id: str) -> str | None:
-    """Return the task for whose sake this process imports the DAG, if the others can be left out."""
-    # Airflow 2's mini-scheduler decides on the whole run from the worker's copy of the DAG, and would
-    # mark missing tasks as removed.
-    if not AIRFLOW_3 and sdk.conf.getboolean("scheduler", "schedule_after_task_execution"):
-        return None
+    """Return the task of this DAG for whose sake this process imports it."""
     parsing = sdk.get_parsing_context()
     return parsing.task_id if parsing.dag_id == dag_id else None
 
@@ -94,13 +87,6 @@ def pull_each(context: sdk.Context, task_ids: Sequence[str], key: str) -> list[A
     if not task_ids:
         return []
     return [value for value in context["ti"].xcom_pull(task_ids=list(task_ids), key=key) or () if value]
-
-
-def store_rendered_fields(context: sdk.Context) -> None:
-    """Save the task's template fields as they are now. Airflow 3 does so itself, when the task ends."""
-    if not AIRFLOW_3:
-        fields = import_module("airflow.models.renderedtifields").RenderedTaskInstanceFields
-        fields(context["ti"], render_templates=False).write()
 
 
 def load_dags(folder: Path) -> Any:

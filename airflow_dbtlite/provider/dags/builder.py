@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 from airflow_dbtlite.planning.options import FreshnessGate
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Folder, Task
 from airflow_dbtlite.planning.task_ids import group_id
 from airflow_dbtlite.provider.assets import as_asset, attach
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import internals, sdk, shortcuts, versions
 from airflow_dbtlite.provider.dags.arguments import Arguments
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.operators.exposures import ExposureOperator, by_unique_id
@@ -43,20 +42,18 @@ class Builder:
     def build(self) -> None:
         for folder in self._project.plan.folders:
             self._groups[folder] = self._group(folder)
-        named = self._own_id(versions.task_being_run(self._root.dag.dag_id))
+        named = self._own_id(shortcuts.only_task(self._root.dag.dag_id))
         if named is None:
             # That includes a user's task, since one that branches must see all that it skips.
             self._add(self._tasks)
             add_to_form(self._root.dag)
             return
-        if versions.WORKER_CHECKS_UPSTREAM:
+        if shortcuts.WORKER_CHECKS_UPSTREAM:
             self._add([*self._tasks[named].upstream, named])
         else:
             # Without run_start, what is wired to the whole group would seem to be wired to run_end.
             self._add([RUN_START, RUN_END] if named == RUN_END else [named])
-        self._root.dag.task_dict = _OnDemand(self._root.dag.task_dict, self._supply)
-        for group in self._groups.values():
-            group.children = _OnDemand(group.children, self._supply)
+        shortcuts.supply_on_demand(self._root.dag, self._groups.values(), self._supply)
 
     def _own_id(self, task_id: str | None) -> str | None:
         if task_id is None or not task_id.startswith(self._prefix):
@@ -80,10 +77,9 @@ class Builder:
             task = self._tasks[task_id]
             operator = self._built[task_id] = self._operator(task_id, task)
             attach(operator, task_id, self._project.plan.assets, self._asset)
-            # set_upstream hashes the DAG, with all its task ids, for every edge: that is quadratic.
-            for upstream in (self._built[key] for key in task.upstream if key in self._built):
-                operator.upstream_task_ids.add(upstream.task_id)
-                upstream.downstream_task_ids.add(operator.task_id)
+            shortcuts.set_upstream(
+                operator, (self._built[key] for key in task.upstream if key in self._built)
+            )
         self._building = False
 
     def _operator(self, task_id: str, task: Task) -> ProjectOperator:
@@ -136,44 +132,16 @@ class Builder:
         # Airflow prefixes the outermost folders itself.
         parts = folder if parent is self._root else (*self._prefix.split(".")[:-1], *folder)
         name = group_id(parts, distinct=False)
-        if {name, parent.child_id(name)} & parent.used_group_ids or name in (RUN_START, RUN_END):
+        if any(key in internals.used_ids(parent) for key in (name, parent.child_id(name))) or name in (
+            RUN_START,
+            RUN_END,
+        ):
             name = group_id(parts, distinct=True)
-        group = _FolderGroup(
+        return shortcuts.new_group(
+            lambda: self._fill(folder),
             group_id=name,
             prefix_group_id=False,
             parent_group=parent,
             dag=self._root.dag,
             **versions.display_name(folder[-1]),
         )
-        group.fill = lambda: self._fill(folder)
-        return group
-
-
-class _FolderGroup(sdk.TaskGroup):
-    fill: Callable[[], None]
-
-    def get_leaves(self) -> Generator[Any, None, None]:
-        # Airflow wires what follows an empty group to the DAG's leaves instead, which can make a cycle.
-        if next(iter(self), None) is None:
-            self.fill()
-        return super().get_leaves()
-
-
-class _OnDemand(dict[str, Any]):
-    """Tasks by id, where one that was left out is built when the DAG file asks for it."""
-
-    def __init__(self, built: Mapping[str, Any], supply: Callable[[str], None]) -> None:
-        super().__init__(built)
-        self._supply = supply
-
-    def __contains__(self, task_id: object) -> bool:
-        self._supply(str(task_id))
-        return super().__contains__(task_id)
-
-    def __getitem__(self, task_id: str) -> Any:
-        self._supply(task_id)
-        return super().__getitem__(task_id)
-
-    def get(self, task_id: str, default: Any = None) -> Any:
-        self._supply(task_id)
-        return super().get(task_id, default)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 from airflow_dbtlite.collector import collector_paused
 from airflow_dbtlite.errors import CompileError, DbtLiteError
 from airflow_dbtlite.masking import mask
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
 from airflow_dbtlite.provider.dags.builder import Builder
 from airflow_dbtlite.provider.project import Project
@@ -53,8 +52,7 @@ class DbtLiteDag(sdk.DAG):
     ) -> None:
         arguments, kwargs = Arguments.split(project_dir=project_dir, target=target, **kwargs)
         super().__init__(dag_id=dag_id, **versions.with_dag_defaults(kwargs))
-        # Airflow takes its caller's file for the DAG's, which would be this one.
-        self.fileloc = sys._getframe(1).f_code.co_filename
+        internals.set_dag_file(self, internals.file_that_made(self))
         _populate(self.task_group, arguments)
 
 

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from airflow_dbtlite.collector import collector_paused
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.planning.asset_uris import job_uri
 from airflow_dbtlite.planning.options import Chain
 from airflow_dbtlite.provider.assets import as_assets
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.compat.internals import calling_file
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
 from airflow_dbtlite.provider.dags.dag import DbtLiteDag, as_import_error, project_for
+from airflow_dbtlite.provider.dags.factories import Dags, unlisted_dag
 
 
 def upstream_assets(*, project_dir: str | os.PathLike[str], target: Targets, **kwargs: Any) -> list[Any]:
@@ -88,33 +88,3 @@ def _own_arguments(name: str, job: str | Sequence[str] | Mapping[str, Any]) -> d
     if shared := {"dag_id", "project_dir", "schedule"}.intersection(own):
         raise CompileError(f"The job '{name}' cannot have its own {min(shared)}. Give that to job_dags.")
     return own
-
-
-def calling_file() -> str:
-    """Return the file that called the function that calls this one."""
-    return sys._getframe(2).f_code.co_filename
-
-
-def unlisted_dag(kwargs: Mapping[str, Any]) -> sdk.DAG:
-    """Return a DAG that Airflow never sees, for what its arguments add to templates."""
-    return sdk.DAG(**versions.with_dag_defaults({**kwargs, "dag_id": "unlisted", "schedule": None}))
-
-
-class Dags(dict[str, sdk.DAG]):
-    """DAGs by id. Inside a task it holds that task's DAG, and makes another if the file asks for it."""
-
-    @collector_paused()
-    def __init__(self, dag_ids: Iterable[str], make: Callable[[str], sdk.DAG], file: str) -> None:
-        super().__init__()
-        self._make = make
-        self._file = file
-        running = versions.imported_for()
-        for dag_id in dag_ids:
-            if running in (None, dag_id):
-                self.__missing__(dag_id)
-
-    def __missing__(self, dag_id: str) -> sdk.DAG:
-        dag = self[dag_id] = self._make(dag_id)
-        dag.fileloc = self._file
-        with dag:  # this is how Airflow finds a DAG that is in no variable of its file
-            return dag

@@ -19,10 +19,11 @@ from airflow_dbtlite.masking import mask
 from airflow_dbtlite.planning.plan import RUN_END
 from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids
 from airflow_dbtlite.provider.assets import as_assets
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import sdk, shortcuts, versions
+from airflow_dbtlite.provider.compat.internals import calling_file
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
 from airflow_dbtlite.provider.dags.dag import DbtLiteDag, project_for
-from airflow_dbtlite.provider.dags.job_dags import Dags, calling_file, unlisted_dag
+from airflow_dbtlite.provider.dags.factories import Dags, unlisted_dag
 from airflow_dbtlite.provider.project import Project
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ def project_dags(
     arguments.plan_options("")  # a wrong argument is the fault of the file, and not of every project
     directories = _by_dag_id(home, prefix)
     # A task has no use for its DAG's schedule, which takes every project to work out.
-    loaded = {} if versions.imported_for() else _loaded(directories, arguments, unlisted_dag(dag_kwargs))
+    loaded = {} if shortcuts.only_dag() else _loaded(directories, arguments, unlisted_dag(dag_kwargs))
     waits = _waits(directories, loaded)
 
     def make(dag_id: str) -> sdk.DAG:

@@ -9,7 +9,7 @@ from typing import Any
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.planning.options import as_tuple
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import internals, sdk, shortcuts
 from airflow_dbtlite.provider.operators.alerts import Callbacks, alert
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.project import Project
@@ -78,9 +78,15 @@ class DbtLiteOperator(ProjectOperator):
     def _planned(
         cls, project: Project, nodes: tuple[str, ...], on_warning_callback: Callbacks = None, **kwargs: Any
     ) -> DbtLiteOperator:
-        """Skip our own __init__: Airflow copies the DAG's defaults in each, thousands of times."""
-        self = cls.__new__(cls)
-        sdk.BaseOperator.__init__(self, **_without_overlap(project.target) | kwargs)
+        """Make one of a DAG's thousands of tasks, as quickly as Airflow allows."""
+        if shortcuts.are_off():
+            own: dict[str, Any] = {
+                "project_dir": project.directory,
+                "target": project.target,
+                "_project": project,
+            }
+            return cls(node=nodes, on_warning_callback=on_warning_callback, **own | kwargs)
+        self = shortcuts.new_operator(cls, **_without_overlap(project.target) | kwargs)
         self._join(project, on_warning_callback)
         self._nodes = nodes
         return self
@@ -95,7 +101,7 @@ class DbtLiteOperator(ProjectOperator):
         results = self._run_nodes(context, keys, retried_batches=progress.load())
         progress.save(results)
         self._results, self.compiled_sql = results, sql_of(results)
-        versions.store_rendered_fields(context)
+        internals.store_rendered_fields(context)
         push_results(context, results)
         alert(self._on_warning, context, results)
         raise_failures(results)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from airflow_dbtlite.planning.options import FreshnessGate, seconds, zone_named
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.operators.alerts import alert
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
@@ -96,7 +96,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
     def resume_execution(
         self, next_method: str, next_kwargs: dict[str, Any] | None, context: sdk.Context
     ) -> Any:
-        if next_method != "__fail__":
+        if not internals.is_failed_deferral(next_method):
             return super().resume_execution(next_method, next_kwargs, context)
         # Airflow 2 would retry a deferral that timed out, and neither version would look at the source again.
         details = next_kwargs or {}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.plan import Task
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.outcomes import airflow_errors
 from airflow_dbtlite.provider.run.parameters import Parameters
@@ -102,10 +102,10 @@ class TaskRun:
 
         selected = self.among(nodes)
         if task.outlets and not proves_its_tables(self._project, nodes, self._chosen):
-            task.outlets = []
+            internals.keep_outlets(task, lambda _: False)
         if selected:
             return False
-        if not is_waited_for(self._project, task.task_id, self._chosen, task.dag.task_dict):
+        if not is_waited_for(self._project, task.task_id, self._chosen, internals.tasks_built(task.dag)):
             raise sdk.AirflowSkipException(NOT_SELECTED)
         # Airflow would skip the selected tasks after a skipped one. A trigger rule that lets them run
         # would also let them run past every other skip.

@@ -14,7 +14,7 @@ from jinja2 import nodes
 from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
-from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.templating.jinja import sandbox
 
 PLACEHOLDER_DATE = datetime(2000, 1, 1, tzinfo=UTC)
@@ -57,11 +57,7 @@ class Templating(Struct, frozen=True):
     def of(cls, dag: Any) -> Templating:
         if dag is None:
             return cls()
-        # Reading a param by its key validates it, which every task would pay for.
-        given = {name: dag.params.get_param(name) for name in dag.params}
-        params = {
-            name: param.value for name, param in given.items() if param.has_value or param.value is None
-        }
+        params = internals.unvalidated_params(dag)
         return cls(params, frozenset(dag.user_defined_macros or ()), dag.render_template_as_native_obj)
 
     def at_import(self, vars: Mapping[str, Any]) -> dict[str, Any]:

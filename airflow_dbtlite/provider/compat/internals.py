@@ -1,0 +1,71 @@
+"""What we need from Airflow that its public interface does not promise."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Collection, Mapping
+from importlib import import_module
+from typing import Any
+
+from airflow_dbtlite.provider.compat import sdk
+
+
+def file_that_made(instance: object) -> str:
+    """Return the file that called the constructor, past those of any subclasses."""
+    frame = sys._getframe(1)
+    while (
+        frame.f_back
+        and frame.f_code.co_argcount
+        and frame.f_locals.get(frame.f_code.co_varnames[0]) is instance
+    ):
+        frame = frame.f_back
+    return frame.f_code.co_filename
+
+
+def calling_file() -> str:
+    """Return the file that called the function that calls this one."""
+    return sys._getframe(2).f_code.co_filename
+
+
+def set_dag_file(dag: sdk.DAG, file: str) -> None:
+    """Airflow takes the file of a DAG's caller, which would be one of ours. `dag.folder` follows from it."""
+    dag.fileloc = file
+
+
+def register(dag: sdk.DAG) -> None:
+    """Let Airflow find a DAG that is in no variable of its file."""
+    with dag:
+        pass
+
+
+def unvalidated_params(dag: sdk.DAG) -> dict[str, Any]:
+    """Reading a param by its key validates it, which every task would pay for."""
+    given = {name: dag.params.get_param(name) for name in dag.params}
+    return {name: param.value for name, param in given.items() if param.has_value or param.value is None}
+
+
+def used_ids(group: sdk.TaskGroup) -> Collection[str | None]:
+    """Return the ids of all the tasks and groups of the group's DAG."""
+    return group.used_group_ids
+
+
+def tasks_built(dag: sdk.DAG) -> Mapping[str, Any]:
+    """Return the tasks that this import has made, by id."""
+    return dict(dag.task_dict.items())
+
+
+def keep_outlets(task: Any, keeps: Callable[[Any], bool]) -> None:
+    """Drop outlets while a task runs. Airflow emits events for those that it has when it ends."""
+    task.outlets = list(filter(keeps, task.outlets))
+
+
+def is_failed_deferral(next_method: str) -> bool:
+    """Tell whether a task is resumed because its trigger failed or timed out."""
+    return next_method == "__fail__"
+
+
+def store_rendered_fields(context: sdk.Context) -> None:
+    """Save the task's template fields as they are now. Airflow 3 does so itself, when the task ends."""
+    if not sdk.AIRFLOW_3:
+        fields = import_module("airflow.models.renderedtifields").RenderedTaskInstanceFields
+        fields(context["ti"], render_templates=False).write()
