@@ -11,7 +11,8 @@ from tests.support.examples import EXAMPLES
 
 pytest_plugins = ["tests.support.airflow"]
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+FILES = (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+PAGES = {page.name: page for page in FILES}
 
 
 def blocks(page, language):
@@ -30,14 +31,19 @@ def anchors(page):
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     broken = []
-    for page in PAGES.values():
+    for page in FILES:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
     readme = PAGES["README.md"].read_text()
-    assert [name for name in PAGES if f"(docs/{name})" not in readme] == ["README.md"]
+    assert [page.name for page in FILES if f"({page.relative_to(ROOT)})" not in readme] == ["README.md"]
+
+
+def test_no_two_pages_share_a_name():
+    """The tests below find a page by its name, and would miss the examples of the other."""
+    assert len(PAGES) == len(FILES)
 
 
 def test_the_reference_lists_just_what_the_package_exports():
@@ -84,29 +90,27 @@ def test_a_python_example_imports(airflow, duckdb_project, example):
 
 def test_the_examples_of_project_files_build_together(project, monkeypatch):
     profile = (
-        block("command-line.md", "yaml")
+        block("command-line.md", "yaml", "outputs:")
         .replace("localhost", "127.0.0.1")
         .replace("user: shop", "user: postgres")
     )
     monkeypatch.setenv("DBT_ENV_SECRET_PASSWORD", "unused")
     project.configure(
-        "".join(
-            block(page, "yaml") for page in ("seeds.md", "incremental.md", "parameters.md", "observing.md")
-        )
+        "".join(block(page, "yaml") for page in ("seeds.md", "incremental.md", "airflow.md", "observing.md"))
     )
     project.write(
         {
             "profiles.yml": profile.replace("5432", str(project.database.port)).replace(
                 "analytics", project.database.name
             ),
-            "selectors.yml": block("selection.md", "yaml"),
+            "selectors.yml": block("command-line.md", "yaml", "selectors:"),
             "models/sources.yml": block("freshness.md", "yaml")
             + "  - {name: shop, schema: raw, tables: [{name: customers}]}",
-            "models/unit.yml": block("unit-tests.md", "yaml"),
-            "models/marts/batched.sql": block("microbatch.md", "sql"),
-            "models/marts/dated.sql": block("parameters.md", "sql"),
+            "models/unit.yml": block("tests.md", "yaml"),
+            "models/marts/batched.sql": block("incremental.md", "sql"),
+            "models/marts/dated.sql": block("airflow.md", "sql"),
             "snapshots/customers.yml": block("snapshots.md", "yaml"),
-            "macros/hash.sql": block("macros.md", "sql"),
+            "macros/hash.sql": block("compiling.md", "sql"),
             "macros/create.sql": block("materializations.md", "sql"),
             "macros/loose.sql": block("snapshots.md", "sql"),
             "macros/log.sql": (EXAMPLES / "shop/macros/log_freshness.sql").read_text(),
