@@ -1,13 +1,15 @@
 """The manual's examples work as they are printed, and its links lead somewhere."""
 
 import hashlib
+import json
 import re
 from pathlib import Path
 
 import pytest
 
 import airflow_dbtlite
-from tests.support.examples import EXAMPLES
+from tests.support import airflow_worker
+from tests.support.examples import EXAMPLES, deployed
 
 pytest_plugins = ["tests.support.airflow"]
 ROOT = Path(__file__).parents[1]
@@ -86,6 +88,24 @@ def test_a_python_example_imports(airflow, duckdb_project, example):
     example = example.replace('    "dbt",', f"    {str(duckdb_project.dir.parent)!r},")
     airflow.write(duckdb_project, AROUND.format(example=example))
     assert airflow.load().error is None
+
+
+def test_the_tutorials_dag_runs_to_green(airflow, duckdb_project):
+    warehouse = {"conn_type": "duckdb", "host": str(duckdb_project.duckdb_file)}
+    environment = {"AIRFLOW_CONN_SHOP_WAREHOUSE": json.dumps(warehouse)}
+    duckdb_project.sql(
+        (EXAMPLES / "shop_raw_data.sql").read_text().replace("{{ params.hours_late | int }}", "0")
+    )
+    airflow.file.unlink(missing_ok=True)
+    with deployed(airflow.file.parent) as folder:
+        (folder / "shop_dag.py").write_text(block("tutorial.md", "python"))
+        run = airflow.worker.submit(airflow_worker.run, "shop_daily", environment).result()
+
+    assert run.state == "success", run.log
+    first_cells = re.findall(r"^\| (`.*?) \|", PAGES["tutorial.md"].read_text(), re.M)
+    described = set(re.findall(r"`(.*?)`", " ".join(first_cells)))
+    assert {"run_start", "run_end"} < described <= run.tasks("success")
+    assert duckdb_project.sql("select count(*) from app.revenue_by_country") == ["3"]
 
 
 def test_the_examples_of_project_files_build_together(project, monkeypatch):
