@@ -160,3 +160,31 @@ def test_a_connection_s_member_cannot_shape_a_name_unless_the_target_gives_it(sh
     shop.write({"models/m.sql": "{{ config(alias=target.user) }} select 1"})
     with pytest.raises(CompileError, match=r"models/m.sql:1: .*Target\(user=\.\.\.\)"):
         alias(shop)
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "invocation_args_dict.copy().full_refresh",
+        "dict(invocation_args_dict).full_refresh",
+        "dict(**flags).FULL_REFRESH",
+        "fromjson(tojson(invocation_args_dict)).full_refresh",
+        "(invocation_args_dict | items | selectattr(0, 'eq', 'full_refresh') | first)[1]",
+        "\"'full_refresh': True\" in invocation_args_dict | string",
+    ],
+)
+def test_a_template_that_copies_the_flags_is_compiled_again_when_one_changes(shop, reading):
+    shop.write({"models/m.sql": f"{{{{ config(alias='full' if {reading} else 'usual') }}}} select 1"})
+    for is_full in (False, True, False):
+        assert alias(shop, invocation=Invocation(which="build", full_refresh=is_full)) == (
+            "full" if is_full else "usual"
+        )
+
+
+def test_a_write_that_fails_leaves_no_file(cache):
+    write_entry("kept", b"")
+    (cache / "folder").mkdir()
+    write_entry("folder", b"cannot replace a folder")
+    with pytest.raises(TypeError):
+        write_entry("half", b"written", None)
+    assert sorted(path.name for path in cache.iterdir()) == ["folder", "kept"]

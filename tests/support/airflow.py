@@ -2,9 +2,11 @@
 
 import json
 import multiprocessing
+import sqlite3
 import textwrap
 import uuid
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 
 import pytest
@@ -81,6 +83,16 @@ class Airflow:
         environment = (self.connection if connected else {}) | environment
         return self.worker.submit(airflow_worker.run, self.dag_id, environment, logical_date, conf).result()
 
+    def metadata(self, tables, column, condition, dag_column="dag_id"):
+        """Return a column of Airflow's own database, for the rows of this DAG."""
+        with closing(sqlite3.connect(self.file.parents[1] / "airflow.db")) as database:
+            query = f"select {column} from {tables} where {dag_column} = ? and {condition} order by 1"
+            return [value for (value,) in database.execute(query, [self.dag_id])]
+
+    def asset_events(self):
+        kind = "dataset" if AIRFLOW_2 else "asset"
+        return self.metadata(f"{kind}_event, {kind} a", "uri", f"a.id = {kind}_id", "source_dag_id")
+
     def run_into_timeout(self, monkeypatch):
         """Airflow 2's dag.test() lets a task's timeout out, and receiving that imports Airflow here."""
         monkeypatch.setenv("AIRFLOW_HOME", str(self.file.parents[1]))
@@ -88,9 +100,16 @@ class Airflow:
             self.run()
 
 
+@contextmanager
+def started(home, *import_paths):
+    """Start a process for Airflow, which also imports from these folders."""
+    home.mkdir(exist_ok=True)
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, airflow_worker.start, (settings(home), import_paths)) as worker:
+        yield Airflow(home, worker)
+
+
 @pytest.fixture(scope="session")
 def airflow(tmp_path_factory):
-    home = tmp_path_factory.mktemp("airflow")
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, airflow_worker.start, (settings(home),)) as worker:
-        yield Airflow(home, worker)
+    with started(tmp_path_factory.mktemp("airflow")) as found:
+        yield found

@@ -46,7 +46,8 @@ def enter(environment):
         os.dup2(log.fileno(), 2)
 
 
-def start(environment):
+def start(environment, import_paths=()):
+    sys.path += map(str, import_paths)
     enter(environment)
     # A migration in this process would reset Airflow 2's logging.
     subprocess.run([sys.executable, "-m", "airflow", "db", "migrate"], check=True)

@@ -1,0 +1,6 @@
+from airflow_dbtlite.warehouses.postgres.warehouse import PostgresWarehouse
+
+
+class TinyWarehouse(PostgresWarehouse):
+    type = "tinypg"
+    strategies = ("append", "delete+insert")
