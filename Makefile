@@ -12,12 +12,19 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Without compiled files, every process that imports Airflow takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-airflow2 test-wheel lint bench dbt cosmos
+.PHONY: demo test test-slow test-all test-airflow2 test-wheel lint bench dbt cosmos
 
 demo: .venv/.demo
 	$(BIN)/dbtlite demo
 
 test: .venv/.dev
+	$(BIN)/pytest $(PYTEST_ARGS) -m 'not slow'
+
+# The fault sweep, the comparisons with dbt-core, real schedulers and the Snowflake emulator.
+test-slow: .venv/.dev $(if $(DBTLITE_TEST_DBT),,dbt)
+	$(BIN)/pytest $(PYTEST_ARGS) -m slow
+
+test-all: .venv/.dev $(if $(DBTLITE_TEST_DBT),,dbt)
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # What runs in Airflow, again on the oldest supported release, with the libraries that it was released with.
@@ -34,7 +41,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# See docs/performance.md. A peer is not installed if its variable names one that is.
+# See docs/internals/performance.md. A peer is not installed if its variable names one that is.
 bench: .venv/.dev $(if $(DBTLITE_TEST_DBT),,dbt) $(if $(DBTLITE_BENCH_COSMOS),,cosmos)
 	@$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
@@ -62,7 +69,7 @@ cosmos: .venv-cosmos/.installed
 
 .venv-airflow2/.installed: pyproject.toml constraints-airflow2.txt | .venv-airflow2/pyvenv.cfg
 	$(INSTALL) -c constraints-airflow2.txt -e '.[duckdb]' \
-		apache-airflow-providers-openlineage hypothesis pytest pytest-xdist
+		apache-airflow-providers-openlineage hatchling hypothesis pytest pytest-xdist
 	@touch $@
 
 .venv-cosmos/.installed: constraints-cosmos.txt | .venv-cosmos/pyvenv.cfg

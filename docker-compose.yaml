@@ -1,4 +1,4 @@
-# Airflow, a PostgreSQL warehouse and the example DAGs, for trying things out on one machine. See docs/docker.md.
+# Airflow, a PostgreSQL warehouse and the example DAGs, for trying things out on one machine. See docs/guides/deploying.md.
 name: airflow-dbtlite
 
 services:

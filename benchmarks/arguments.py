@@ -44,7 +44,7 @@ def absolute(text: str | Path) -> Path:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m benchmarks", description="See docs/performance.md.")
+    parser = argparse.ArgumentParser("python -m benchmarks", description="See docs/internals/performance.md.")
     add = parser.add_argument
     sizes = " ".join(f"{name}={value}" for name, value in asdict(Sizes()).items())
     add("cases", nargs="*", metavar="CASE", help=", ".join(CASES))

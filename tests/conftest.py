@@ -21,11 +21,19 @@ from tests.support.snowflake import (  # noqa: E402, F401
 os.environ.update(LOOPBACK)
 ROOT = Path(__file__).parents[1]
 SNOWFLAKE = "account_project" if ACCOUNT else "snowflake_project"
+MARKS_BY_FIXTURE = {"airflow": {"airflow"}, "dbt": {"dbt"}, "emulator": {"snowflake_emulator", SNOWFLAKE}}
+SLOW_TIERS = ("faults", "dbt", "cluster", "emulator")
 
 
 def pytest_itemcollected(item):
-    if "airflow" in item.fixturenames or item.path.name.startswith("test_scheduler"):
-        item.add_marker("airflow")
+    """Mark a test by the fixtures that it uses, also those that a parameter names."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    fixtures = {*item.fixturenames, *(value for value in parameters if isinstance(value, str))}
+    for mark, names in MARKS_BY_FIXTURE.items():
+        if fixtures & names:
+            item.add_marker(mark)
+    if any(map(item.get_closest_marker, SLOW_TIERS)):
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):

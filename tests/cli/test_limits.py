@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md comes a refusal, in a process with little memory and time."""
+"""Past each limit of docs/reference/compatibility.md comes a refusal, in a process with little memory and time."""
 
 import subprocess
 import sys

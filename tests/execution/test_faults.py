@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import faults
 
+pytestmark = pytest.mark.faults
 HOOKS = """
 +pre_hook: [{sql: select 1, transaction: false}, insert into raw.hooks select max(n) from raw.t]
 +post_hook: [insert into raw.hooks select max(n) from raw.t, {sql: select 1, transaction: false}]

@@ -12,6 +12,7 @@ from tests.support.airflow_scheduler import Scheduler
 from tests.support.airflow_shop import load
 from tests.support.postgres import free_port
 
+pytestmark = pytest.mark.cluster
 WORKERS = ("east", "west")
 DAG = """
 from datetime import UTC, datetime

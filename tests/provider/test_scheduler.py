@@ -13,6 +13,7 @@ from tests.support.airflow_shop import ORDERS_BRANCH, load
 from tests.support.examples import EXAMPLES, deployed
 from tests.support.project import Project
 
+pytestmark = pytest.mark.cluster
 FILES = airflow_shop.FILES | {
     "models/late.yml": """
 sources:
@@ -27,6 +28,12 @@ sources:
     "models/between.sql": "select * from {{ ref('first') }}",
     "models/slow.sql": "{{ config(materialized='table') }} select seconds from raw.pause, pg_sleep(seconds)",
     "models/events.sql": "{{ config(materialized='ephemeral', event_time='at') }} select * from raw.events",
+    "models/resumed.sql": """
+{{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='id',
+          event_time='at', batch_size='day', begin='2025-01-01', lookback=2) }}
+{% set day = model.batch.id if model.batch %}
+select {{ day }} as id, now() as at, nextval('raw.batches') as attempt,
+  1 / (select count(*) from raw.complete where day = '{{ day }}') as n""",
     "models/daily.sql": """
 {{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='id',
           event_time='at', batch_size='day', begin='2025-01-01', lookback=0) }}
@@ -47,6 +54,8 @@ killed = DbtLiteDag("killed", schedule=None, select="slow", **PROJECT)
 selected = DbtLiteDag("selected", schedule=None, select="+report +people +last", **PROJECT)
 for name in ("first", "between", "people"):
     selected.get_task(f"model.{name}").outlets.append(Asset(f"built_{name}"))
+resumed = DbtLiteDag("resumed", schedule="@once", start_date=datetime(2025, 1, 3, tzinfo=UTC), select="resumed",
+    is_paused_upon_creation=True, **PROJECT)
 backfilled = DbtLiteDag(
     "backfilled",
     schedule=CronDataIntervalTimetable("@daily", "UTC"),
@@ -128,7 +137,7 @@ def airflow(shop, audited, warehouse, postgres_server, tmp_path_factory):
         Scheduler(home, metadata, settings).running(triggerer=True) as scheduler,
     ):
         scheduler.wait_until(
-            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["12"]
+            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["13"]
         )
         yield scheduler
 
@@ -234,6 +243,24 @@ def test_a_task_killed_in_its_query_leaves_nothing_and_can_be_cleared(airflow, s
     airflow.airflow("tasks", "clear", "killed", "--only-failed", "--yes")
     assert airflow.finished_run("killed") == "success"
     assert shop.sql("select seconds from app.slow") == ["0"]
+
+
+def test_a_cleared_task_runs_the_batches_that_failed_unless_its_upstream_ran_again(airflow, shop):
+    def clear(*options):
+        before = shop.sql("select id, attempt from app.resumed")
+        airflow.airflow("tasks", "clear", "resumed", "--yes", *options)
+        state = airflow.finished_run("resumed")
+        return state, sorted(
+            row[7] for row in shop.sql("select id, attempt from app.resumed") if row not in before
+        )
+
+    shop.sql("create sequence raw.batches; create table raw.complete as select '20250101' as day")
+    airflow.airflow("dags", "unpause", "resumed")
+    assert airflow.finished_run("resumed") == "failed"
+    shop.sql("insert into raw.complete values ('20250102')")
+    assert clear() == ("failed", ["1", "2"])
+    shop.sql("insert into raw.complete values ('20250103')")
+    assert clear("--only-failed") == ("success", ["3"])
 
 
 def test_a_backfill_builds_the_batch_of_each_of_its_days(airflow, shop):
