@@ -39,9 +39,9 @@ def find_destination(
     name = options.profile or project_profile
     render = partial(render_settings, vars=options.vars, secrets=True)
     if options.which == "check" and (options.type or not (file and name and name in file)):
-        return _imagined(options)
+        return _placeholder_destination(options)
     if options.which == "bundle" and options.type:
-        return _as_in_a_dag(options)
+        return _bundle_destination(options)
     if options.conn_id:
         if file and name and (name in file or options.profile):
             return _from_connection(
@@ -62,7 +62,7 @@ def find_destination(
     return _from_profile(options, file.load(name, options.target, render), project_dir)
 
 
-def _imagined(options: Options) -> Destination:
+def _placeholder_destination(options: Options) -> Destination:
     """`check` connects to nothing, so flags can stand in for a profile."""
     kind = warehouse_class(options.type or "postgres")
     members = {
@@ -73,7 +73,7 @@ def _imagined(options: Options) -> Destination:
     return _destination(options, None, members, partial(kind.from_profile, {}, Path()))
 
 
-def _as_in_a_dag(options: Options) -> Destination:
+def _bundle_destination(options: Options) -> Destination:
     """`bundle` compiles for the Target that the flags spell."""
     from airflow_dbtlite.provider.target import Target, profile_of
 
@@ -84,7 +84,7 @@ def _as_in_a_dag(options: Options) -> Destination:
         "name": options.target,
     }
     named: dict[str, Any] = {key: value for key, value in given.items() if value}
-    return replace(_imagined(options), target=profile_of(Target(**named)))
+    return replace(_placeholder_destination(options), target=profile_of(Target(**named)))
 
 
 def _from_profile(options: Options, profile: Profile, project_dir: Path) -> Destination:

@@ -27,7 +27,7 @@ from airflow_dbtlite.templating.lookup import MacroIndex
 MOST_EDITS = 200  # beyond this, a full compile is about as quick
 
 
-class _TooWideError(Exception):
+class _FullParseNeededError(Exception):
     """The edits may reach other nodes."""
 
 
@@ -41,13 +41,13 @@ def parse_partially(old: Manifest, now: TrackedFiles, invocation: Invocation) ->
         return None
     try:
         return _reparsed(old, now, edited, invocation)
-    except (_TooWideError, CompileError):
+    except (_FullParseNeededError, CompileError):
         return None
 
 
 def _require(condition: object) -> None:
     if not condition:
-        raise _TooWideError
+        raise _FullParseNeededError
 
 
 def _reparsed(old: Manifest, now: TrackedFiles, edited: set[str], invocation: Invocation) -> bytes:
@@ -109,11 +109,11 @@ def _draft(builder: Builder, patches: Patches, package: Package, file: File, was
     rendered = builder.render(node_of_text("model", package, file))
     _require(len(own) == bool(was.patch_path) and builder.is_enabled(rendered))
     draft = finished(builder, patches, rendered, own[0] if own else None)
-    _require(_outside(draft.node) == _outside(was))
+    _require(_seen_by_other_nodes(draft.node) == _seen_by_other_nodes(was))
     return draft
 
 
-def _outside(node: Node) -> object:
+def _seen_by_other_nodes(node: Node) -> object:
     """Return all that other nodes take from a model."""
     shared = [node.config.get(key) for key in ("enabled", "group", "access")]
     return node.unique_id, node.database, node.schema, node.alias, node.relation_name, shared

@@ -28,7 +28,7 @@ from airflow_dbtlite.compiler.resources.unit_tests import unit_tests
 from airflow_dbtlite.compiler.session import ParseSession
 from airflow_dbtlite.compiler.settings import read_settings
 from airflow_dbtlite.compiler.siblings import Siblings
-from airflow_dbtlite.compiler.validation.lint import advise
+from airflow_dbtlite.compiler.validation.lint import lint
 from airflow_dbtlite.manifest.store import Contents, Header
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.deps.presence import check_installed
@@ -63,7 +63,7 @@ def compile_project(
     else:
         named = (draft.node for draft in code_nodes(builder, Patches(properties)))
         linked = Linked(list({n.unique_id: n for n in named if n.config.get("enabled", True)}.values()))
-    advise(builder, linked.nodes, [*linked.disabled, *linked.orphans])
+    lint(builder, linked.nodes, [*linked.disabled, *linked.orphans])
 
     described = describe_macros(
         macros, index, properties, partial(builder.warn, name="MacroNotFoundForPatch")

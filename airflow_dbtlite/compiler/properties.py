@@ -55,7 +55,7 @@ class Properties:
         self,
         packages: Sequence[Package],
         engine: Engine,
-        around: RenderEnvironment,
+        environment: RenderEnvironment,
         docs: Docs,
         warn: Warn,
         only: Collection[str | None] | None = None,
@@ -65,7 +65,7 @@ class Properties:
         self.scopes: dict[str, ValueScope] = {}
         names = [package.name for package in packages]
         for package in packages:
-            scope = self.scopes[package.name] = ValueScope(around, engine.vars_of(package.name))
+            scope = self.scopes[package.name] = ValueScope(environment, engine.vars_of(package.name))
             scope.values["doc"] = partial(find_doc, docs, [names[0], package.name, *names])
             scope.values["project_name"] = names[0]
             for file in package.files_anywhere(YAML):

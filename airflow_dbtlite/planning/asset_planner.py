@@ -47,8 +47,8 @@ def plan_assets(
     outlets: dict[str, set[str]] = defaultdict(set)
     at_end: dict[str, tuple[str, ...]] = {}
     position = {task: index for index, task in enumerate(nx.topological_sort(order))}
-    proofs = _proofs(nodes, task_of)
-    for key, tasks in proofs.items():
+    required = _required_tasks(nodes, task_of)
+    for key, tasks in required.items():
         last = max(tasks, key=position.__getitem__)
         if all(nx.has_path(order, task, last) for task in tasks):
             outlets[last].add(uri(key))
@@ -57,8 +57,8 @@ def plan_assets(
 
     # A test may read what a later DAG builds, and so may wait for this one.
     readers = [key for key in task_of if nodes[key].resource_type in REFERABLE | {"exposure"}] or task_of
-    outside = {table for key in readers for table in reads[key]} - graph.descendants(proofs)
-    built = set(map(uri, proofs))
+    outside = {table for key in readers for table in reads[key]} - graph.descendants(required)
+    built = set(map(uri, required))
     upstream = {
         uri(key): nodes[key].package_name if nodes[key].is_foreign else None
         for key in sorted(outside, key=lambda key: (uri(key), nodes[key].is_foreign))
@@ -67,15 +67,15 @@ def plan_assets(
     return Assets(_sorted(inlets), _sorted(outlets), dict(sorted(at_end.items())), upstream)
 
 
-def _proofs(nodes: Mapping[str, Node], task_of: Mapping[str, str]) -> dict[str, set[str]]:
+def _required_tasks(nodes: Mapping[str, Node], task_of: Mapping[str, str]) -> dict[str, set[str]]:
     """For each table that is built, return the tasks that must succeed before it is announced."""
-    proofs = {key: {task} for key, task in task_of.items() if nodes[key].resource_type in REFERABLE}
+    required = {key: {task} for key, task in task_of.items() if nodes[key].resource_type in REFERABLE}
     for key, task in task_of.items():
         if (test := nodes[key]).resource_type in TESTS:
             for subject in tables_tested(test):
-                if subject in proofs:
-                    proofs[subject].add(task)
-    return proofs
+                if subject in required:
+                    required[subject].add(task)
+    return required
 
 
 def _sorted(uris: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:

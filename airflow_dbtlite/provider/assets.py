@@ -29,10 +29,10 @@ def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], A
         operator.outlets = [*operator.outlets, *map(asset, outlets)]
 
 
-def drop_unproven_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:
+def drop_incomplete_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:
     """Keep `run_end` from announcing what a green run skipped or left out."""
-    unproven = {uri for uri, tasks in assets.at_end.items() if not done.issuperset(tasks)}
-    internals.keep_outlets(run_end, lambda outlet: getattr(outlet, "uri", None) not in unproven)
+    incomplete = {uri for uri, tasks in assets.at_end.items() if not done.issuperset(tasks)}
+    internals.keep_outlets(run_end, lambda outlet: getattr(outlet, "uri", None) not in incomplete)
 
 
 def warn_if_misnamed(target: Target, connection: Mapping[str, Any]) -> None:

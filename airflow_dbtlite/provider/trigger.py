@@ -42,19 +42,19 @@ class FreshnessTrigger(BaseTrigger):
 
     def __init__(self, watch: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._watch = msgspec.json.decode(watch, type=FreshnessCheck)
+        self._check = msgspec.json.decode(watch, type=FreshnessCheck)
         self._warehouse: Warehouse | None = None
 
     def serialize(self) -> tuple[str, dict[str, Any]]:
-        return f"{__name__}.{type(self).__name__}", {"watch": msgspec.json.encode(self._watch).decode()}
+        return f"{__name__}.{type(self).__name__}", {"watch": msgspec.json.encode(self._check).decode()}
 
     async def run(self) -> AsyncIterator[TriggerEvent]:
-        watch = self._watch
+        check = self._check
         try:
-            async with asyncio.timeout(watch.deadline - time.time()):
-                await asyncio.sleep(watch.interval)
+            async with asyncio.timeout(check.deadline - time.time()):
+                await asyncio.sleep(check.interval)
                 while await sync_to_async(self._is_stale, thread_sensitive=False)():
-                    await asyncio.sleep(watch.interval)
+                    await asyncio.sleep(check.interval)
             reason = "The source has been loaded."
         except TimeoutError:
             reason = "The time is up."
@@ -66,15 +66,15 @@ class FreshnessTrigger(BaseTrigger):
             if self._warehouse:
                 self._warehouse.cancel()
         # The event carries the deadline, since `dag.test()` drops a deferral's own arguments.
-        yield TriggerEvent({"reason": reason, "deadline": watch.deadline})
+        yield TriggerEvent({"reason": reason, "deadline": check.deadline})
 
     def _is_stale(self) -> bool:
-        watch = self._watch
-        self._warehouse, _ = warehouse_for(watch.type, watch.conn_id, watch.database, watch.schema)
+        check = self._check
+        self._warehouse, _ = warehouse_for(check.type, check.conn_id, check.database, check.schema)
         with self._warehouse as warehouse, warehouse.session() as session:
-            session.set_query_origin(watch.origin, {})
-            rows = session.execute(watch.query, fetch=True).rows
+            session.set_query_origin(check.origin, {})
+            rows = session.execute(check.query, fetch=True).rows
         if len(rows) != 1 or len(rows[0]) < 2:
             raise DbtLiteError("The check's last statement does not give a load time and the time now.")
-        age = age_of(rows[0], ZoneInfo(watch.zone) if watch.zone else None)
-        return grade(age, Freshness(error_after=watch.error_after), watch.loaded_through)[0] == "error"
+        age = age_of(rows[0], ZoneInfo(check.zone) if check.zone else None)
+        return grade(age, Freshness(error_after=check.error_after), check.loaded_through)[0] == "error"

@@ -191,11 +191,11 @@ class Session(ABC):
     def lock_for_build(self, relation: Relation) -> None:
         """Wait until no other session builds the relation, and keep others waiting until this one closes."""
         # Polling holds no snapshot, which a `create index concurrently` of the other run would wait for.
-        announced = False
+        logged = False
         while not self._try_lock(relation):
-            if not announced:
+            if not logged:
                 logging.getLogger(__name__).info("Waiting for another run to finish with %s", relation)
-            announced = True
+            logged = True
             time.sleep(POLL_SECONDS)
             self._warehouse.raise_if_cancelled()
 

@@ -30,7 +30,7 @@ def check_project_keys(config: Entry) -> None:
     config.allow_only(PROJECT_KEYS, PROJECT_FILE)
 
 
-def advise(builder: Builder, nodes: Sequence[Node], disabled: Sequence[Node]) -> None:
+def lint(builder: Builder, nodes: Sequence[Node], disabled: Sequence[Node]) -> None:
     project = builder.packages[builder.settings.name]
     config = project.config
     for name in (PROJECT_FILE, "selectors.yml", "packages.yml", "dependencies.yml"):

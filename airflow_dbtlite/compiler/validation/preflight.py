@@ -33,8 +33,8 @@ class Finding:
 
 
 def preflight(manifest: Manifest, nodes: Iterable[Node]) -> list[Finding]:
-    auditor = _Preflight(manifest)
-    findings = {finding for node in nodes for finding in auditor.node(node)}
+    checker = _Preflight(manifest)
+    findings = {finding for node in nodes for finding in checker.node(node)}
     sure = {(f.path, f.line, f.message) for f in findings if f.certain}
     return sorted(f for f in findings if f.certain or (f.path, f.line, f.message) not in sure)
 

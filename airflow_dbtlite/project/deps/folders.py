@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 INSTALL_PATH = "packages-install-path"
 
 
-def _harm(folder: Path, project: Package, project_dir: Path) -> str | None:
+def _why_unsafe(folder: Path, project: Package, project_dir: Path) -> str | None:
     """Say which of the project's own files would go with a folder."""
     if project_dir.is_relative_to(folder):
         return "holds the project itself"
@@ -36,9 +36,9 @@ def _harm(folder: Path, project: Package, project_dir: Path) -> str | None:
 def install_folder(project: Package, project_dir: Path) -> Path:
     written = project.config.text(INSTALL_PATH, "dbt_packages")
     folder = (project_dir / written).resolve()
-    if harm := _harm(folder, project, project_dir):
+    if risk := _why_unsafe(folder, project, project_dir):
         raise project.config.error(
-            f"Cannot install into '{written}', which {harm}. Give `{INSTALL_PATH}` a folder of its own.",
+            f"Cannot install into '{written}', which {risk}. Give `{INSTALL_PATH}` a folder of its own.",
             INSTALL_PATH,
         )
     return folder
@@ -112,10 +112,10 @@ def clean(project: Package, project_dir: Path, target_path: str | None) -> None:
         path = Path(os.path.normpath(project_dir / name))
         # A link is removed itself, so only the way to it is followed.
         path = paths[name] = path.parent.resolve() / path.name
-        harm = _harm(path, project, project_dir)
-        if harm or not path.is_relative_to(project_dir):
+        risk = _why_unsafe(path, project, project_dir)
+        if risk or not path.is_relative_to(project_dir):
             raise config.error(
-                f"Nothing was removed: '{name}' {harm or 'is outside the project'}. Take it out of `{key}`.",
+                f"Nothing was removed: '{name}' {risk or 'is outside the project'}. Take it out of `{key}`.",
                 key,
             )
     for name, path in paths.items():

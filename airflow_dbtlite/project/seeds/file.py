@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.project.seeds.types import NUMBERS, Inference, Kind, has_decimal_comma, read_cell
-from airflow_dbtlite.project.seeds.warnings import OTHER_DELIMITERS, doubts_about
+from airflow_dbtlite.project.seeds.warnings import OTHER_DELIMITERS, seed_warnings
 
 BLOCK_ROWS = 500
 _MAX_CELL_CHARACTERS = 16 * 1024 * 1024
@@ -146,8 +146,8 @@ class Seed(Struct, frozen=True):
             if written != name:
                 yield f"{self.shown_as}: column {number} has no name of its own, and is loaded as '{name}'."
         first_rows = list(islice(self._numbered_rows(), BLOCK_ROWS))
-        for line, doubt in doubts_about(header, first_rows, self.kinds, declared, self.delimiter):
-            yield f"{self.shown_as}:{line}: {doubt}"
+        for line, warning in seed_warnings(header, first_rows, self.kinds, declared, self.delimiter):
+            yield f"{self.shown_as}:{line}: {warning}"
         for line in self._lines_with_stray_quotes()[:1]:
             yield f"{self.shown_as}:{line}: Text follows a closing quote, so the quotes are dropped. {_QUOTE}"
         if empty_rows:

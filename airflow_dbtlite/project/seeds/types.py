@@ -107,13 +107,13 @@ class Inference:
         self.has_commas = False
 
     def see(self, cells: Sequence[str]) -> None:
-        if not self._readers or self._teach_nothing(cells):
+        if not self._readers or self._cannot_change_kind(cells):
             return
         for cell in dict.fromkeys(cells):
             if not is_null(cell):
                 self._readers = [reader for reader in self._readers if self._accepts(reader, cell.strip())]
 
-    def _teach_nothing(self, cells: Sequence[str]) -> bool:
+    def _cannot_change_kind(self, cells: Sequence[str]) -> bool:
         if self._has_finite and self._readers == [_number]:
             return _all_usual("float" if self._has_fraction else "integer", cells)
         if self._readers not in ([_date], [_timestamp]) or not _all_usual(self.kind, cells):

@@ -16,7 +16,7 @@ _DOTTED_THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2}\.\d{3}\s*")
 _TITLE = "If the line above it is a title, remove that."
 
 
-def doubts_about(
+def seed_warnings(
     header: Row, rows: Sequence[Row], kinds: Sequence[Kind], declared: Mapping[str, str], delimiter: str
 ) -> Iterator[SeedWarning]:
     """`rows` are the first few hundred."""

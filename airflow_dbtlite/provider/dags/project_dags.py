@@ -105,10 +105,10 @@ def _waits(directories: Mapping[str, Path], loaded: Mapping[str, Project]) -> di
         }
         for dag_id, project in loaded.items()
     }
-    announced = {dag_id: assets.emitted() for dag_id, assets in planned.items()}
+    emitted = {dag_id: assets.emitted() for dag_id, assets in planned.items()}
     # Nothing announces a model that the selection leaves out. A broken project will again, once mended.
     awaited = {
-        dag_id: {uri: other for uri, other in read.items() if other not in planned or uri in announced[other]}
+        dag_id: {uri: other for uri, other in read.items() if other not in planned or uri in emitted[other]}
         for dag_id, read in builders.items()
     }
     return {dag_id: list(read) for dag_id, read in awaited.items() if not _waits_for_itself(dag_id, awaited)}

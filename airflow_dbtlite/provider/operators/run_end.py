@@ -13,7 +13,7 @@ import msgspec
 from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
-from airflow_dbtlite.provider.assets import drop_unproven_outlets
+from airflow_dbtlite.provider.assets import drop_incomplete_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
@@ -101,7 +101,7 @@ class RunEndOperator(ProjectOperator):
             for key, task in self._project.plan.tasks.items()
             if states.get(prefix + key) == "success" and tasks.get(prefix + key) == task
         }
-        drop_unproven_outlets(self, self._project.plan.assets, done)
+        drop_incomplete_outlets(self, self._project.plan.assets, done)
 
     def _own_nodes(self) -> list[str]:
         return []

@@ -123,7 +123,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         (key,) = self._own_nodes()
         target, manifest = self._project.target, TaskRun(self._project, context).manifest([key])
         rules = manifest.node(key).freshness
-        watch = FreshnessCheck(
+        check = FreshnessCheck(
             type=target.type,
             conn_id=target.conn_id,
             database=target.database,
@@ -137,7 +137,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
             deadline=deadline,
         )
         self.defer(
-            trigger=FreshnessTrigger(msgspec.json.encode(watch).decode()),
+            trigger=FreshnessTrigger(msgspec.json.encode(check).decode()),
             method_name=self._woken.__name__,
             timeout=timedelta(seconds=left) + TRIGGERER_GRACE,
         )

@@ -34,7 +34,7 @@ def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> Selected:
     )
 
 
-def proves_its_tables(project: Project, nodes: Sequence[str], chosen: Collection[str]) -> bool:
+def builds_and_tests_outlets(project: Project, nodes: Sequence[str], chosen: Collection[str]) -> bool:
     """Tell whether the run builds the tables that a task would log_result, and runs all their tests."""
     if not all(key in chosen for key in nodes):
         return False

@@ -98,10 +98,10 @@ class TaskRun:
         """Skip a task that the run leaves out, or say that it must succeed idly to let later ones run."""
         if not self.parameters.select:
             return False
-        from airflow_dbtlite.provider.run.selection import is_waited_for, proves_its_tables
+        from airflow_dbtlite.provider.run.selection import builds_and_tests_outlets, is_waited_for
 
         selected = self.among(nodes)
-        if task.outlets and not proves_its_tables(self._project, nodes, self._chosen):
+        if task.outlets and not builds_and_tests_outlets(self._project, nodes, self._chosen):
             internals.keep_outlets(task, lambda _: False)
         if selected:
             return False

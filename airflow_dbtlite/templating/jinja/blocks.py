@@ -61,8 +61,8 @@ def _tags(text: str, path: str) -> Iterator[tuple[re.Match[str], int]]:
     position = 0
     while start := _OPENING.search(text, position):
         mark = start[0][:2]
-        pieces = _STRING_OR_CLOSING[mark].finditer(text, start.end())
-        rest = next((piece for piece in pieces if piece[0] == _CLOSING[mark]), None)
+        tokens = _STRING_OR_CLOSING[mark].finditer(text, start.end())
+        rest = next((token for token in tokens if token[0] == _CLOSING[mark]), None)
         if rest and start[1] == "raw":
             rest = _END_RAW.search(text, rest.end())
         if not rest:

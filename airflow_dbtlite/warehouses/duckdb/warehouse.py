@@ -92,15 +92,15 @@ class DuckDBWarehouse(Warehouse):
         if not file.parent.is_dir():
             raise CompileError(f"The folder of the DuckDB database {file} does not exist. Create it.")
         lock = FileLock(f"{file}.lock", thread_local=False)
-        announced = False
+        logged = False
         while True:
             try:
                 lock.acquire(timeout=POLL_SECONDS)
             except Timeout:
                 self.raise_if_cancelled()
-                if not announced:
+                if not logged:
                     log.info("Waiting for another process to finish with %s", file)
-                announced = True
+                logged = True
             else:
                 return lock
 

@@ -146,7 +146,7 @@ class SnowflakeSession(Session):
         self._state = SessionState()
         self._origin: Mapping[str, str] = {}
         self._node_tag: object = None
-        self._compute: str | None = None  # the node's virtual warehouse
+        self._virtual_warehouse: str | None = None  # the node's virtual warehouse
         self._found: dict[Name, Relation | None] = {}  # holds until a statement may have changed something
         self._aborting = threading.Lock()
         self._lost = False
@@ -160,7 +160,7 @@ class SnowflakeSession(Session):
         if name := config.get("snowflake_warehouse"):
             if not _NAME.fullmatch(str(name)):
                 raise CompileError(f"snowflake_warehouse must be a warehouse's name, not {name!r}.")
-            self._compute = stored_name(name)
+            self._virtual_warehouse = stored_name(name)
 
     def begin(self) -> None:
         """As under dbt, only a `begin` in the SQL opens a transaction."""
@@ -172,14 +172,14 @@ class SnowflakeSession(Session):
             words = head(statement)
             if words[0] not in _READS:
                 self._found.clear()
-            self._choose_compute()
+            self._use_virtual_warehouse()
             latest = super().execute(statement, **options)
             if outcome is None or not controls_transaction(words):
                 outcome = latest
         return outcome or Outcome()
 
     def load(self, table: str, columns: str, rows: TextRows) -> int:
-        self._choose_compute()
+        self._use_virtual_warehouse()
         return super().load(table, columns, rows)
 
     def find_relation(self, relation: Relation) -> Relation | None:
@@ -240,9 +240,9 @@ class SnowflakeSession(Session):
             table_format="ICEBERG" if row.get("is_iceberg") == "Y" else "DEFAULT",
         ).quote(True, True, True)
 
-    def _choose_compute(self) -> None:
+    def _use_virtual_warehouse(self) -> None:
         link = self._open()
-        if (wanted := self._compute or link.home) != link.current:
+        if (wanted := self._virtual_warehouse or link.home) != link.current:
             self._call(lambda: self._send(f"use warehouse {quote_name(wanted)}").close())
             link.current = wanted
 

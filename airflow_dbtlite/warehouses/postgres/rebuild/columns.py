@@ -12,7 +12,7 @@ from airflow_dbtlite.warehouses.postgres.rebuild.belongings import make_all, rea
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import Query, find_existing
 from airflow_dbtlite.warehouses.postgres.rebuild.locks import lock_relation
 from airflow_dbtlite.warehouses.postgres.rebuild.rows import Relay, serve_waiting_statements
-from airflow_dbtlite.warehouses.postgres.rebuild.views import Keeper
+from airflow_dbtlite.warehouses.postgres.rebuild.views import ViewKeeper
 
 _IN_USE = ("0A000", "2BP01")
 _TRIGGERS_BY_COLUMN = """
@@ -40,7 +40,7 @@ def change_columns(
         return None
     found, oid = table.dependents, table.oid
     access = Access(query, sql_name, found.reading(oid), configured=policy.grants_are_configured)
-    keeper = Keeper(query, sql_name, oid, found, policy, retyped)
+    keeper = ViewKeeper(query, sql_name, oid, found, policy, retyped)
     names = {name for name, column in query(_TRIGGERS_BY_COLUMN.format(oid)) if column in retyped}
     held = read_belongings(query, [oid] if names else [])[oid]
     triggers = [part for part in held if part.kind == "trigger" and part.name in names]

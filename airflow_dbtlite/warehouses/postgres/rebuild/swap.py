@@ -28,7 +28,7 @@ from airflow_dbtlite.warehouses.postgres.rebuild.locks import lock_relation
 from airflow_dbtlite.warehouses.postgres.rebuild.meaning import read_columns
 from airflow_dbtlite.warehouses.postgres.rebuild.refill import Refill, copy_ahead, fingerprint, read_shape
 from airflow_dbtlite.warehouses.postgres.rebuild.rows import Relay, reload_rows, serve_waiting_statements
-from airflow_dbtlite.warehouses.postgres.rebuild.views import Keeper
+from airflow_dbtlite.warehouses.postgres.rebuild.views import ViewKeeper
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class Swap(Struct, frozen=True):
         else:
             had_identity = False
             keepers = (
-                [Keeper(query, name, old.oid, found, self.policy, None)]
+                [ViewKeeper(query, name, old.oid, found, self.policy, None)]
                 if protections or found.others
                 else []
             )
@@ -152,7 +152,7 @@ class Swap(Struct, frozen=True):
             or not all(self.policy.is_ours(view.schema, view.name) for view in views)
         )
 
-    def _settle(self, old: Existing, aside: str, copied: Sequence[Any], *, stays: bool) -> list[Keeper]:
+    def _settle(self, old: Existing, aside: str, copied: Sequence[Any], *, stays: bool) -> list[ViewKeeper]:
         """Leave one of the two relations under the name. Returns the keepers of what depended on either."""
         query, name = self.query, self._sql_name
         # Hooks may have dropped or redefined some of the views.
@@ -164,12 +164,14 @@ class Swap(Struct, frozen=True):
         hooked = None
         if refill and new and (new.dependents.views or new.dependents.others):
             policies = tuple(other for other in new.dependents.others if other.is_policy)
-            hooked = Keeper(query, name, new.oid, Dependents(new.dependents.views, policies), self.policy)
+            hooked = ViewKeeper(query, name, new.oid, Dependents(new.dependents.views, policies), self.policy)
         after = read_columns(query, name)
         # The catalog writes a definition with the present names, so the old relation takes its own back.
         parked = _unused_name()
         query(self._rename(self.name, parked) + self._rename(aside, self.name))
-        keeper = Keeper(query, name, old.oid, found, self.policy, read_columns(query, name).retyped_in(after))
+        keeper = ViewKeeper(
+            query, name, old.oid, found, self.policy, read_columns(query, name).retyped_in(after)
+        )
         if refill:
             if hooked:
                 hooked.detach()

@@ -110,7 +110,7 @@ class Policy(Text, frozen=True):
     is_permissive: bool
 
 
-class Keeper:
+class ViewKeeper:
     """Reads what depends on a relation while that is unchanged, and puts it back afterwards.
 
     `retyped` names the columns whose types will change; None means that any may.
@@ -142,9 +142,9 @@ class Keeper:
         for view in filter(lambda view: view.alterable, found.views):
             if self._retyped.intersection(self._texts[view.oid].columns) or self._reached & view.reads:
                 self._reached.add(view.oid)
-                self._study(self._texts[view.oid])
+                self._record_readings(self._texts[view.oid])
         for text in self._policies.values() if self._retyped else ():
-            self._study(text)
+            self._record_readings(text)
         self._detached: set[int] = set()
         self._remade: set[int] = set()
         self._placeholders: list[View] = []
@@ -225,7 +225,7 @@ class Keeper:
               and relnamespace = (select oid from pg_namespace where nspname = schema::name) offset 0)"""
         return {oid for (oid,) in self._query(absent)} if names else set()
 
-    def _study(self, text: Text) -> None:
+    def _record_readings(self, text: Text) -> None:
         self._in_scope(
             text,
             lambda: self._readings.update(
@@ -297,7 +297,7 @@ class Keeper:
             self._placeholders.append(view)
             self._warnings.append(f"{problem} It cannot be read until its own node runs again.")
         else:
-            self._do_without(problem, fix, is_ours=is_ours)
+            self._warn_or_refuse_drop(problem, fix, is_ours=is_ours)
 
     def _is_protected(self, view: View) -> bool:
         """Tell whether a new view of this name might be open to more readers."""
@@ -313,7 +313,7 @@ class Keeper:
             if part.kind in ("owner", "grant", *_OPTIONS):
                 attempt(self._query, partial(self._query, part.make), UNFIT)  # its columns are gone
 
-    def _do_without(self, problem: str, fix: str, *, is_ours: bool) -> None:
+    def _warn_or_refuse_drop(self, problem: str, fix: str, *, is_ours: bool) -> None:
         if is_ours:
             self._warnings.append(f"{problem} It is dropped until its own node runs again.")
         elif self._policy.drops_foreign:
@@ -343,7 +343,7 @@ class Keeper:
                 if not text.is_permissive:
                     raise CompileError(f"{problem} Nothing was changed. Change or drop that policy.")
                 is_ours = not is_own and self._policy.is_ours(text.schema, text.table)
-                self._do_without(problem, "Change or drop that policy", is_ours=is_ours)
+                self._warn_or_refuse_drop(problem, "Change or drop that policy", is_ours=is_ours)
 
     def _lost_others(self) -> list[Other]:
         others = [other for other in self._found.others if not other.is_policy]
