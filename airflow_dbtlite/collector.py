@@ -1,4 +1,4 @@
-"""Keeping Python's cycle collector out of work that it cannot help."""
+"""Pausing Python's garbage collector during work that makes no garbage."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ MANY = 100_000  # searching fewer is quicker than counting the objects that Airf
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For a block that makes many objects which all stay alive: searching them takes a third of its time."""
+    """Pause the garbage collector for a block that makes many objects which all stay alive.
+
+    Searching them for cycles would take a third of the block's time.
+    """
     was_on = gc.isenabled()
     gc.disable()
     try:

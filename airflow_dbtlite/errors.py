@@ -34,7 +34,7 @@ class CancelledError(DbtLiteError):
 
 
 class located:
-    """Give a place to any error of the block that has none."""
+    """A context manager that adds a file and line to any error of its block that has none."""
 
     __slots__ = ("_line", "_path")
 

@@ -12,7 +12,7 @@ _passwords: tuple[str, ...] = ()
 
 
 def hide_password(password: object, beside: Iterable[object]) -> None:
-    """Mask a password from now on, unless plain SQL may hold it, as it may a name `beside` it."""
+    """Mask a password from now on, unless ordinary SQL may hold it, as when it equals a name in `beside`."""
     global _passwords
     text = str(password or "")
     if len(text) >= _SHORTEST_PASSWORD and text not in ("password", *map(str, beside), *_passwords):

@@ -22,6 +22,8 @@ KEYS_BESIDE_A_CONNECTION = ("type", "schema", "threads", "vars")
 
 @dataclass(frozen=True)
 class Destination:
+    """A command's target, its thread count, and a function that makes its warehouse."""
+
     target: TargetProfile
     threads: int
     new_warehouse: Callable[[], Warehouse]
@@ -63,7 +65,7 @@ def find_destination(
 
 
 def _placeholder_destination(options: Options) -> Destination:
-    """`check` connects to nothing, so flags can stand in for a profile."""
+    """Make a destination from flags alone. `check` connects to nothing, so it needs no profile."""
     kind = warehouse_class(options.type or "postgres")
     members = {
         "type": kind.type,
@@ -74,7 +76,7 @@ def _placeholder_destination(options: Options) -> Destination:
 
 
 def _bundle_destination(options: Options) -> Destination:
-    """`bundle` compiles for the Target that the flags spell."""
+    """Make the destination for `bundle`: the Target that the flags describe, as a DAG would have it."""
     from airflow_dbtlite.provider.target import Target, profile_of
 
     given = {

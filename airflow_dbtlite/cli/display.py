@@ -37,7 +37,7 @@ TOTALS = ("PASS", "WARN", "ERROR", "SKIP", "NO-OP")
 
 
 class Display(logging.Handler):
-    """Text from the project is never wrapped or read as markup."""
+    """Prints a command's logs and summary. Text from the project is never wrapped or read as markup."""
 
     def __init__(self, options: Options) -> None:
         super().__init__()

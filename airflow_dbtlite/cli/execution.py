@@ -25,7 +25,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class CommandExecution:
-    """One use runs one command. Every node gets a result, so that `retry` can resume after any stop."""
+    """Runs one command, once. Every node gets a result, so that `retry` can resume after any stop."""
 
     def __init__(
         self,

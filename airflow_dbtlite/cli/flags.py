@@ -16,7 +16,7 @@ RESOURCE_TYPES = (
 
 
 class Command(click.Command):
-    """Lets an option take several values, as in `--select a b`."""
+    """A click command whose options may take several values, as in `--select a b`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, list(self._one_value_each(args)))
@@ -36,7 +36,7 @@ class Command(click.Command):
 
 
 def _option(names: str, help: str = "", *, env: bool = False, **settings: Any) -> click.Option:
-    """With `env`, the option is also read from dbt's variables for it: DBT_ENGINE_X, then DBT_X."""
+    """Make an option. With `env`, it is also read from dbt's variables: DBT_ENGINE_X, then DBT_X."""
     declarations = names.split()
     if env:
         name = declarations[0].partition("/")[0].strip("-").replace("-", "_").upper()

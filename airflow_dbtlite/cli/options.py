@@ -33,7 +33,7 @@ PROJECT_FLAGS: dict[str, Any] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The fields carry dbt's names. None means not given."""
+    """A command's flags, under dbt's names. None means not given."""
 
     which: str
     invocation_command: str

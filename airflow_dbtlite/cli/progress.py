@@ -30,6 +30,8 @@ def showing_progress(display: Display, counted: Collection[str]) -> Iterator[Nod
 
 
 class NodeProgress:
+    """Prints a line when a node starts or ends, and updates the progress bar."""
+
     def __init__(self, display: Display, bar: Progress, counted: Collection[str]) -> None:
         self._display = display
         self._bar = bar

@@ -1,4 +1,4 @@
-"""Running a command's nodes with a progress display, and writing what came of it."""
+"""Running a command's nodes with a progress display, and writing their artifacts."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Ran(Struct, frozen=True):
-    """A command's work, once its results are written."""
+    """A finished command, whose artifacts have been written."""
 
     session: CommandSession
     execution: CommandExecution
@@ -47,7 +47,7 @@ def run(
     *,
     fail_fast: bool = False,
 ) -> Ran:
-    """`counted` are the nodes that the progress display counts."""
+    """Call `work` with a progress display that counts the `counted` nodes, then write the artifacts."""
     options, started = session.options, time.monotonic()
     # A folder that cannot be written should stop the command before it changes the warehouse.
     session.write_manifest()

@@ -77,7 +77,7 @@ def _recorded_in(project_dir: Path, options: Options) -> str:
 
 
 class CommandSession:
-    """A loaded project. `unfinished` is what `retry` has left to do, with any batches by node."""
+    """A command's loaded project. `unfinished` is what `retry` has left to do, with any batches by node."""
 
     def __init__(
         self,

@@ -28,7 +28,7 @@ Renderer = Callable[[ParseContext, Node], object]
 
 
 class Draft(Struct, frozen=True):
-    """A node whose refs are not yet linked. Each has the line that asked for it."""
+    """A node whose refs are not yet linked. Each ref and source maps to the line that calls it."""
 
     node: Node
     refs: dict[Ref, int | None] = {}
@@ -50,8 +50,10 @@ def render_code(context: ParseContext, node: Node) -> None:
 
 
 class Builder:
+    """Renders a node for its refs and `config()` calls, then gives it its config and relation name."""
+
     def __init__(self, engine: Engine, packages: Sequence[Package], read_for_names: set[str]) -> None:
-        """`read_for_names` collects the inputs that the macros which make names read."""
+        """`read_for_names` collects the inputs that the `generate_*_name` macros read."""
         self.engine = engine
         self._naming_engine = dataclasses.replace(
             engine, environment=dataclasses.replace(engine.environment, seen=read_for_names)
@@ -63,11 +65,11 @@ class Builder:
         self._usual_names: dict[tuple[str, str, str | None], str | None] = {}
 
     def warn(self, warning: CompileError, name: str = "") -> None:
-        """`name` is dbt's for this kind of warning, by which `warn_error_options` may single it out."""
+        """Record a warning. `name` is dbt's for its kind, by which `warn_error_options` may single it out."""
         self.warnings[str(warning)] = name
 
     def layers(self, node: Node, own: Iterable[Entry]) -> list[Entry]:
-        """The project has the last word on a package's nodes."""
+        """Return a node's config layers, lowest first. The root project overrides a package's own."""
         kind, root = node.resource_type, self.settings.name
         layers = [*project_layers(self.packages[node.package_name], kind, node.fqn), *own]
         if node.package_name != root:
@@ -104,12 +106,12 @@ class Builder:
         return Rendered(node, context, calls)
 
     def is_enabled(self, rendered: Rendered) -> bool:
-        """Tell whether a node is enabled before any property file has its say."""
+        """Tell whether a node is enabled, leaving property files out of account."""
         switches = [layer for layer in self.layers(rendered.node, rendered.calls) if "enabled" in layer]
         return not switches or switches[-1].data["enabled"] is not False
 
     def finish(self, rendered: Rendered, below: Sequence[Entry] = (), above: Sequence[Entry] = ()) -> Draft:
-        """`below` and `above` are the layers that the node's own `config()` calls beat and lose to."""
+        """Apply the config and name the relation. `config()` calls beat `below`, and lose to `above`."""
         node, context = rendered.node, rendered.context
         path = self.settings.file_of(node)
         with located(path, node.line):

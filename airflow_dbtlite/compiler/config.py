@@ -149,7 +149,7 @@ def hooks(entry: Entry, key: str) -> list[dict[str, Any]]:
 
 
 def _hook_fields(text: str) -> Any:
-    """`before_begin()` and its siblings give their mapping as JSON."""
+    """Read a hook's text as a mapping. `before_begin()` and its siblings give theirs as JSON."""
     try:
         return json.loads(text) if text.lstrip().startswith('{"') else {"sql": text}
     except ValueError:
@@ -157,7 +157,7 @@ def _hook_fields(text: str) -> Any:
 
 
 def _settle_failure_storage(config: dict[str, Any]) -> None:
-    """`store_failures_as` decides where it is given; otherwise it follows `store_failures`."""
+    """Make `store_failures` and `store_failures_as` agree. The second decides where it is given."""
     if config["store_failures_as"]:
         config["store_failures"] = config["store_failures_as"] != "ephemeral"
     elif config["store_failures"] is not None:

@@ -12,7 +12,7 @@ from airflow_dbtlite.manifest.references import find_ref
 
 
 def foreign_models(drafts: Sequence[Draft], settings: Settings, siblings: Siblings) -> list[Draft]:
-    """Return a stand-in, with a relation and no code, for each model of another project that is read."""
+    """Return a placeholder, with a relation and no code, for each model of another project that is read."""
     found: dict[str, Node] = {}
     for draft in drafts:
         node = draft.node

@@ -19,6 +19,8 @@ from airflow_dbtlite.project.packages import Package
 
 @dataclass(frozen=True)
 class Linked:
+    """The nodes after linking. `orphans` are the tests of missing or disabled nodes."""
+
     nodes: list[Node] = field(default_factory=list)
     disabled: list[Node] = field(default_factory=list)
     orphans: list[Node] = field(default_factory=list)
@@ -42,6 +44,8 @@ def link(
 
 
 class Linker:
+    """Resolves a node's refs, sources and metrics to its parents, and checks its group and access."""
+
     def __init__(
         self,
         enabled: Sequence[Node],

@@ -61,8 +61,9 @@ def load_manifest(
     invocation: Invocation | None = None,
     beside: ProjectSet | None = None,
 ) -> Manifest:
-    """`invocation` gives the flags that templates see while they are parsed.
+    """Return the project's manifest, from the cache, a bundle, a partial parse or a full compile.
 
+    `invocation` gives the flags that templates see while they are parsed.
     `beside` holds the projects that refs may name: by default its sibling folders, with the same target.
     """
     load = partial(_load, vars=dict(vars), reuse=reuse, invocation=invocation or dag_import())

@@ -46,7 +46,7 @@ def read_macros(packages: Sequence[Package], adapter: str) -> Macros:
 
 
 def _built_in(label: str, folder: Path, edition: object) -> dict[str, Macro]:
-    """A project calls few of these, so each is compiled when it is first called."""
+    """Read a folder of built-in macros. A project calls few, so each is compiled when it is first called."""
 
     def build() -> dict[str, Macro]:
         paths = sorted(folder.rglob("*.sql"))
@@ -59,7 +59,7 @@ def _built_in(label: str, folder: Path, edition: object) -> dict[str, Macro]:
 
 
 def _with_evident_calls(macro: Macro) -> Macro:
-    """Name a built-in macro's callees without parsing it. A test holds them against its syntax tree."""
+    """Find a built-in macro's calls without parsing it. A test compares them with its syntax tree."""
     code = " ".join(_CODE.findall(macro.macro_sql)[1:])
     calls = (
         Call(dispatched or name, BUILT_IN if dispatched or package else None, 1, True, bool(dispatched))

@@ -27,7 +27,7 @@ MAX_CHANGES_SHOWN = 5
 
 @dataclass(frozen=True)
 class Overrides:
-    """What one DAG run knows, and the DAG's import did not."""
+    """The vars and flags of one DAG run, which were not known when the DAG was imported."""
 
     vars: Mapping[str, Any]
     full_refresh: bool = False

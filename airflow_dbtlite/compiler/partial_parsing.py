@@ -1,4 +1,4 @@
-"""Bringing a manifest up to date after edits to models' SQL, without compiling the rest of the project.
+"""Partial parsing: updating a manifest after edits to models' SQL, without compiling the rest.
 
 Nothing else in a manifest is made from a model's text, as long as the model keeps its name, relation, group
 and access. Any other change, and any error or warning, is left to a full compile.
@@ -28,11 +28,14 @@ MOST_EDITS = 200  # beyond this, a full compile is about as quick
 
 
 class _FullParseNeededError(Exception):
-    """The edits may reach other nodes."""
+    """The edits may affect other nodes, so the whole project must be compiled."""
 
 
 def parse_partially(old: Manifest, now: TrackedFiles, invocation: Invocation) -> bytes | None:
-    """Return the stored form, or None to ask for a full compile. Only files may have changed since `old`."""
+    """Return the updated manifest, serialized, or None if a full compile is needed.
+
+    Only files may have changed since `old`.
+    """
     before = old.file_digests()
     edited = {path for path, digest in now.digests.items() if before.get(path) != digest}
     if before.keys() != now.digests.keys() or len(edited) > MOST_EDITS:

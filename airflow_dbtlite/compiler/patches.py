@@ -30,7 +30,10 @@ CONFIG_BESIDE = ("meta", "docs", "group", "access")  # dbt takes these beside `c
 
 @dataclass(frozen=True)
 class Patch:
-    """One entry, or one version of it. `entries` has the model's entry, then its version's."""
+    """A property file's entry for a node, or for a model's version.
+
+    `entries` has the model's entry, then its version's.
+    """
 
     kind: str
     item: Item
@@ -58,6 +61,8 @@ class Patch:
 
 
 class Patches:
+    """All the patches of a project: matches each to its node, and applies it."""
+
     def __init__(self, properties: Properties) -> None:
         self.properties = properties
         self._all = [
@@ -165,7 +170,10 @@ def _patches(kind: str, item: Item) -> Iterator[Patch]:
 
 
 def _deprecation_date(patch: Patch) -> str | None:
-    """A version inherits its model's date only if it is the latest. A time without a zone is local."""
+    """Return a patch's `deprecation_date`.
+
+    A version inherits its model's date only if it is the latest. A time without a zone is local.
+    """
     entry = (
         patch.last_with("deprecation_date") if patch.version == patch.latest_version else patch.entries[-1]
     )

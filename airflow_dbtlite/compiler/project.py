@@ -45,7 +45,10 @@ def compile_project(
     invocation: Invocation,
     siblings: Siblings | None,
 ) -> Contents:
-    """Without `siblings`, the result is an outline: models, seeds and snapshots, named but not linked."""
+    """Compile a project and its packages into the contents of a manifest.
+
+    Without `siblings`, the result is an outline: models, seeds and snapshots, named but not linked.
+    """
     tracked = TrackedFiles(project_dir)
     session = ParseSession(tracked, target, vars, invocation)
     packages = session.packages

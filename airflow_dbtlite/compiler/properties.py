@@ -51,6 +51,8 @@ def _rendered_later(section: str, keys: tuple[str, ...]) -> bool:
 
 
 class Properties:
+    """The property files (schema.yml and the like) of a project and its packages, by section."""
+
     def __init__(
         self,
         packages: Sequence[Package],

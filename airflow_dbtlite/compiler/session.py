@@ -1,4 +1,4 @@
-"""What one compile starts from, and its record of what it read."""
+"""The state that a full compile and a partial parse share."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from airflow_dbtlite.warehouses.registry import warehouse_class
 
 
 class ParseSession:
+    """The packages and render environment of one parse, and the record of the inputs that it read."""
+
     def __init__(
         self,
         tracked: TrackedFiles,

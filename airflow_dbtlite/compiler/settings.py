@@ -33,7 +33,10 @@ def read_settings(packages: Sequence[Package], warehouse: type[Warehouse], rende
 
 
 def _vars(package: Package, packages: Sequence[Package]) -> str:
-    """The project's vars beat a package's own; in each, those under the package's name beat the others."""
+    """Return a package's vars, as YAML.
+
+    The project's vars beat a package's own; in each, those under the package's name beat the others.
+    """
     merged: dict[str, Any] = {}
     for owner in (package, packages[0]):
         declared = owner.config.child("vars").data

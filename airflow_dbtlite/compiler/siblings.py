@@ -63,7 +63,7 @@ class Siblings:
         return [name for name, _ in self._names(projects_in(self._home))]
 
     def changed(self, manifest: Manifest) -> str | None:
-        """Say which other project no longer has what the manifest took from it."""
+        """Name a project whose models have changed since the manifest read them, or return None."""
         for project, sibling in manifest.header.siblings.items():
             with suppress(DbtLiteError):  # compiling meets the fault again, and names the ref
                 if self._is_current(project, sibling):

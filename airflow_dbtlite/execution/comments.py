@@ -1,4 +1,4 @@
-"""The comment that goes with each statement, so that a warehouse's history shows where it came from."""
+"""The query comment, by which a warehouse's history shows where a statement came from."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ class Concurrency(Struct, frozen=True):
 
 
 class GraphExecutor:
-    """Gives every node a result: a failure skips what waits for it, and costs the others nothing.
+    """Runs nodes in dependency order. Each gets a result, and a failure skips only what waits for it.
 
     :param work: runs one node.
     :param finished: is told each result, in the calling thread. So is `started`, of each node that runs.
@@ -104,7 +104,10 @@ class GraphExecutor:
 
 
 def first_to_finish(futures: Collection[Future[Any]]) -> set[Future[Any]]:
-    """Wait, but keep waking: any thread may receive a signal, and only the main one can handle it."""
+    """Wait until a future is done, and return those that are.
+
+    It polls, because any thread may receive a signal, and only the main one can handle it.
+    """
     while not (done := wait(futures, POLL_SECONDS, FIRST_COMPLETED).done) and futures:
         pass
     return done

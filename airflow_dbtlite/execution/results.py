@@ -1,4 +1,4 @@
-"""The outcome of running a node. It survives a trip through JSON, and so through XCom."""
+"""The outcome of running a node. It can be written as JSON, and so passed through XCom."""
 
 from __future__ import annotations
 
@@ -43,7 +43,10 @@ class Batches(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """For a source, `error` means stale and `runtime error` means that the check could not run."""
+    """The outcome of one node, hook or operation.
+
+    For a source, `error` means stale and `runtime error` means that the check could not run.
+    """
 
     unique_id: str
     status: Status

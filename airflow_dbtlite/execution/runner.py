@@ -63,7 +63,10 @@ class _Progress:
 
 
 class Runner:
-    """Failures come back as results; only `CancelledError` is raised. Safe to share among threads."""
+    """Runs one node, hook or macro at a time, each in its own session. Safe to share among threads.
+
+    Failures come back as results; only `CancelledError` is raised.
+    """
 
     def __init__(self, manifest: Manifest, warehouse: Warehouse, invocation: Invocation) -> None:
         self._manifest = manifest
@@ -143,7 +146,7 @@ class Runner:
         *,
         compiled: bool = True,
     ) -> Result:
-        """`compiled` is false where `work` renders the SQL itself."""
+        """Compile a node and call `work`. `compiled` is false where `work` renders the SQL itself."""
         progress = _Progress()
         try:
             with (
@@ -167,7 +170,7 @@ class Runner:
         return progress.finish(replace(result, relation_name=result.relation_name or node.relation_name))
 
     def _create_schemas(self, context: RunContext) -> None:
-        """Start hooks may count on the schemas that the run builds in, as they can in dbt."""
+        """Create the schemas that the run builds in. As in dbt, on-run-start hooks may count on them."""
         selected = map(self._manifest.node, self._invocation.selected())
         builds = {
             (node.database, node.schema): node
@@ -179,7 +182,7 @@ class Runner:
 
 
 def _explain(error: WarehouseError, node: Node, sql: str, dialect: Dialect) -> None:
-    """The warehouse saw the node's SQL inside another statement, so its words can mislead."""
+    """Add a hint to a warehouse's error, which can mislead: the node's SQL ran inside another statement."""
     if node.resource_type in ("model", "test") and not node.generic_test and error.line == node.line:
         error.line = None  # the node is the whole file, and the fault may be anywhere in it
     if "syntax error" in error.message.lower() and any(token[0] == ";" for token in dialect.tokens(sql)):

@@ -9,7 +9,7 @@ from airflow_dbtlite.manifest.nodes import Node
 
 
 class Graph:
-    """An edge runs from a parent to each node that depends on it."""
+    """The DAG of a project's nodes. An edge runs from a parent to each node that depends on it."""
 
     def __init__(self, nodes: Mapping[str, Node]) -> None:
         # Importing it takes as long as a warm `parse`, which needs no graph.

@@ -136,7 +136,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def group(self) -> str | None:
-        """A test belongs to the group of its model."""
+        """The node's group. A test belongs to the group of its model."""
         return self.details.get("group") or self.config.get("group")
 
     @property
@@ -145,7 +145,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_foreign(self) -> bool:
-        """Another project builds it. It has no code, so no selection runs it."""
+        """Whether another project builds it. It then has no code, so no selection runs it."""
         return self.foreign_quoting is not None
 
     @property

@@ -44,6 +44,8 @@ class Sibling(msgspec.Struct, frozen=True):
 
 
 class Header(msgspec.Struct, frozen=True):
+    """A manifest's settings, and what it was compiled from, which tells whether it is still current."""
+
     settings: Settings
     macro_names: dict[str, list[str]]
     reads: list[tuple[str, str, tuple[str, ...]]]  # the files and folders that compiling looked at

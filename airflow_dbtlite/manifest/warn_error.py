@@ -13,7 +13,10 @@ from airflow_dbtlite.masking import mask
 
 
 class WarnErrorOptions(Struct, frozen=True):
-    """Warnings go by dbt's names. A setting for one that is never raised here holds as it is."""
+    """The warnings that count as errors, by dbt's names for them.
+
+    A setting for a warning that is never raised here is accepted as it is.
+    """
 
     errors: frozenset[str] = frozenset()
     exceptions: frozenset[str] = frozenset()

@@ -1,4 +1,4 @@
-"""Which assets each task of a plan reads and announces, and which the DAG could be scheduled on."""
+"""The inlets and outlets of each task of a plan, and the assets that the DAG could be scheduled on."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ def plan_assets(
     order: nx.DiGraph[str],
     namespaces: Mapping[str, AssetNamespace],
 ) -> Assets:
-    """`task_of` has each running node. `namespaces` has the project's own, and those of its siblings."""
+    """Work out a plan's assets.
+
+    `task_of` has each running node. `namespaces` has the project's own, and those of its siblings.
+    """
     nodes = manifest.nodes
     engine = Run(manifest, warehouse_class(manifest.target.type), Invocation(which="build")).engine
 
@@ -68,7 +71,7 @@ def plan_assets(
 
 
 def _required_tasks(nodes: Mapping[str, Node], task_of: Mapping[str, str]) -> dict[str, set[str]]:
-    """For each table that is built, return the tasks that must succeed before it is announced."""
+    """For each table that is built, return the tasks that must succeed before its asset event is emitted."""
     required = {key: {task} for key, task in task_of.items() if nodes[key].resource_type in REFERABLE}
     for key, task in task_of.items():
         if (test := nodes[key]).resource_type in TESTS:

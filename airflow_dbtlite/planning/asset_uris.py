@@ -27,5 +27,5 @@ def job_uri(dag_id: str) -> str:
 
 
 def _escaped(name: str) -> str:
-    """Airflow 2 refuses a URI that is not ASCII, and a slash would add a part."""
+    """Percent-encode a name: Airflow 2 refuses a URI that is not ASCII, and a slash would add a part."""
     return quote(name, safe="$")

@@ -1,4 +1,4 @@
-"""What a task's page says about its nodes. It is worked out once, with the plan."""
+"""Each task's `doc_md` and owner, from its nodes. They are worked out once, with the plan."""
 
 from __future__ import annotations
 

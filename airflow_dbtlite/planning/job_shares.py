@@ -1,4 +1,4 @@
-"""Sharing a project's nodes out among jobs that run one after another."""
+"""Dividing a project's nodes among jobs that run one after another."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from airflow_dbtlite.manifest.nodes import REFERABLE
 
 
 def share_of(job: str, selected: Mapping[str, Sequence[str]], graph: Graph) -> set[str]:
-    """Give each node to the first job that selects it, and no test to a job before its last parent's."""
+    """Return the nodes that one job runs.
+
+    Each node goes to the first job that selects it, and no test to a job before its last parent's.
+    """
     names = list(selected)
     first = {key: place for place in reversed(range(len(names))) for key in selected[names[place]]}
     for place, keys in enumerate(selected.values()):

@@ -14,7 +14,10 @@ from airflow_dbtlite.warehouses.plugin import AssetNamespace
 def load_plan(
     manifest: Manifest, options: PlanOptions, namespaces: Mapping[str, AssetNamespace] | None = None
 ) -> Plan:
-    """`namespaces` says where each project builds, by name. Without it, the plan has no assets."""
+    """Return the task plan, from the cache if it is there.
+
+    `namespaces` says where each project builds, by name. Without it, the plan has no assets.
+    """
 
     def build() -> Plan:
         # Planning needs networkx and every node, which a warm import must not pay for.

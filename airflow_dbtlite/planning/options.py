@@ -51,7 +51,7 @@ class FreshnessGate:
 
 
 class Chain(Struct, frozen=True):
-    """Jobs that share a project and run in turn, as one of them sees them."""
+    """The jobs of one `job_dags` call, which run one after another. `own` names the one being planned."""
 
     jobs: tuple[tuple[str, PlanOptions], ...]
     own: str

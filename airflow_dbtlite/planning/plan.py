@@ -14,6 +14,8 @@ Folder = tuple[str, ...]
 
 
 class Task(Struct, frozen=True, array_like=True, gc=False):
+    """One Airflow task of a plan: the nodes that it runs, its upstream tasks and its group."""
+
     kind: Literal["start", "gate", "nodes", "end"]
     nodes: tuple[str, ...] = ()  # unique ids, in the order that they run
     upstream: tuple[str, ...] = ()
@@ -24,11 +26,11 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Assets(Struct, frozen=True):
-    """URIs. Airflow's objects are made only for the tasks that an import builds."""
+    """A plan's asset URIs. Airflow's objects are made only for the tasks that an import builds."""
 
     inlets: dict[str, tuple[str, ...]] = {}  # by task id
     outlets: dict[str, tuple[str, ...]] = {}
-    at_end: dict[str, tuple[str, ...]] = {}  # what run_end announces, with the tasks that each one needs
+    at_end: dict[str, tuple[str, ...]] = {}  # run_end's outlets, with the tasks that each one needs
     upstream: dict[str, str | None] = {}  # what is read but not built, with the other project that builds it
 
     def emitted(self) -> set[str]:
@@ -36,6 +38,8 @@ class Assets(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
+    """The tasks, task groups and assets of one DAG or task group."""
+
     tasks: dict[str, Task]  # by task id, each after those that it waits for
     folders: tuple[Folder, ...]  # each after its parent
     assets: Assets = Assets()

@@ -109,7 +109,7 @@ def _gated(manifest: Manifest, graph: Graph, options: PlanOptions) -> set[str]:
 
 
 def _refuse_problems(nodes: Iterable[Node], manifest: Manifest) -> None:
-    """A task that cannot succeed is better found at import than in the night."""
+    """Fail the DAG's import if a node is known to fail, which is better than finding out in a run."""
     for node in nodes:
         for problem in node.problems:
             raise CompileError(problem.message, manifest.settings.file_of(node), problem.line)

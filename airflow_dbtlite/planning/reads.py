@@ -21,5 +21,8 @@ def tables_read(node: Node, find: Callable[[str], Node]) -> list[str]:
 
 
 def tables_tested(test: Node) -> set[str]:
-    """A generic test is about what it is declared on, and a singular test about all that it reads."""
+    """Return the nodes that a test checks.
+
+    A generic test is about what it is declared on, and a singular test about all that it reads.
+    """
     return {test.attached_node} if test.attached_node else set(test.parents)

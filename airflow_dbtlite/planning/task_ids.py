@@ -1,4 +1,4 @@
-"""Ids that Airflow accepts, and that stay the same from one import to the next."""
+"""Task and group ids that Airflow accepts, and that stay the same from one import to the next."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ REFUSED_IN_GROUP_ID = re.compile(r"[^\w-]")
 
 
 class TaskIdCandidate(Struct, frozen=True):
-    """A task's wish for an id. Among equal wishes, a sole candidate of the lowest rank gets it unchanged."""
+    """The id that a task asks for. If several ask for one, a sole lowest `rank` gets it unchanged."""
 
     wanted: str
     identity: str

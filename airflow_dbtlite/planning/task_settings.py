@@ -25,6 +25,8 @@ WANTED = {
 
 
 class TaskSettings(Struct, frozen=True, omit_defaults=True):
+    """The operator arguments that a node's `meta` may set."""
+
     pool: Name | None = None
     queue: Name | None = None
     retries: Annotated[int, Meta(ge=0, le=INT32)] | None = None
@@ -39,7 +41,10 @@ class TaskSettings(Struct, frozen=True, omit_defaults=True):
 
 
 def settings_for(nodes: Sequence[Node], settings: Settings) -> TaskSettings:
-    """A model speaks for the tests in its task. Among tests, the greatest number and the first name win."""
+    """Merge the settings of a task's nodes.
+
+    A model's beat those of its tests. Among tests, the greatest number and the first name win.
+    """
     merged: dict[str, Any] = {}
     for node in nodes:
         for key, value in _own(node, settings).items():

@@ -35,6 +35,8 @@ FOLDERS = {
 
 
 class File(Struct, frozen=True):
+    """A file of a package, with its content."""
+
     path: str  # below its resource folder
     original_path: str  # below its package
     shown_as: str  # below the project
@@ -55,6 +57,8 @@ class File(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Package:
+    """The root project or an installed package: its dbt_project.yml and its files."""
+
     root: str  # relative to the project; empty for the project itself
     config: Entry
     tracked: TrackedFiles

@@ -37,6 +37,8 @@ def profile_files(profiles_dir: Path | None, project_dir: Path) -> list[Path]:
 
 
 class ProfilesFile:
+    """A profiles.yml, from which one target at a time is rendered."""
+
     def __init__(self, path: Path) -> None:
         self._path = str(path)
         try:

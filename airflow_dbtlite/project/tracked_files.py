@@ -19,7 +19,10 @@ _COPIES = (".ipynb_checkpoints", ".history", "__MACOSX", "..")
 
 
 class TrackedFiles:
-    """Paths are relative to the project, with forward slashes."""
+    """Reads a project's files, and records each read and a digest of what it found.
+
+    Paths are relative to the project, with forward slashes.
+    """
 
     def __init__(self, project_dir: Path) -> None:
         self.root = project_dir
@@ -33,7 +36,7 @@ class TrackedFiles:
         return hashlib.sha256(paths + b"".join(self.digests.values())).hexdigest()
 
     def replay(self, reads: Iterable[Read]) -> None:
-        """Read again what an earlier snapshot read."""
+        """Repeat the reads of an earlier compile, so that the digests can be compared."""
         for kind, path, suffixes in reads:
             if kind == "tree":
                 self.tree(path, suffixes)
@@ -114,4 +117,4 @@ class TrackedFiles:
     def _note(self, path: str, content: bytes | bytearray) -> None:
         digest = hashlib.blake2b(content, digest_size=16).digest()
         if self.digests.setdefault(path, digest) != digest:
-            self.digests[path] = b""  # it changed between two reads, and so matches no later snapshot
+            self.digests[path] = b""  # it changed between two reads, and so matches no later digest

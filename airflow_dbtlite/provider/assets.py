@@ -22,7 +22,10 @@ def as_assets(uris: Iterable[str]) -> list[Any]:
 
 
 def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], Any]) -> None:
-    """Add to what `operator_args` gave, in new lists, since Airflow 2 shares those among the tasks."""
+    """Give an operator its inlets and outlets.
+
+    They join what `operator_args` gave, in new lists, since Airflow 2 shares those among the tasks.
+    """
     if inlets := assets.inlets.get(task_id):
         operator.inlets = [*operator.inlets, *map(asset, inlets)]
     if outlets := assets.at_end if task_id == RUN_END else assets.outlets.get(task_id):
@@ -30,13 +33,16 @@ def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], A
 
 
 def drop_incomplete_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:
-    """Keep `run_end` from announcing what a green run skipped or left out."""
+    """Keep `run_end` from emitting asset events for what a successful run skipped or left out."""
     incomplete = {uri for uri, tasks in assets.at_end.items() if not done.issuperset(tasks)}
     internals.keep_outlets(run_end, lambda outlet: getattr(outlet, "uri", None) not in incomplete)
 
 
 def warn_if_misnamed(target: Target, connection: Mapping[str, Any]) -> None:
-    """The two may differ on purpose, as when tasks connect through a pooler, so this is no error."""
+    """Warn if the Target's host, port or account is not the connection's.
+
+    The two may differ on purpose, as when tasks connect through a pooler, so this is no error.
+    """
     named = {"host": target.host, "port": target.host and (target.port or 5432), "account": target.account}
     for member, value in named.items():
         if value and (actual := connection.get(member)) and str(value).lower() != str(actual).lower():

@@ -25,6 +25,8 @@ RUNNABLE = REFERABLE | TESTS | {"exposure"}
 
 @dataclass(frozen=True)
 class Project:
+    """A dbt project with its target and vars. It loads its manifest and task plan when first asked."""
+
     directory: Path
     target: Target
     vars: Mapping[str, Any]

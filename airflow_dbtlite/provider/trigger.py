@@ -1,4 +1,4 @@
-"""What waits in the triggerer for a deferred gate."""
+"""The trigger of a deferred freshness sensor."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ class FreshnessCheck(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class FreshnessTrigger(BaseTrigger):
-    """Wakes the gate, which gives the verdict, when the source looks fresh, time is up or a check fails."""
+    """Polls a source in the triggerer.
+
+    It resumes the sensor, which decides, when the source looks fresh, time is up or a check fails.
+    """
 
     def __init__(self, watch: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]

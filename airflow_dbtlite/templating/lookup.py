@@ -15,7 +15,7 @@ Candidate = tuple[str, str]  # package, name
 
 
 class MacroIndex:
-    """Knows every macro's name, and loads a definition only when asked for it."""
+    """Finds macros in dbt's search order. It knows every name, and loads a definition only when asked."""
 
     def __init__(
         self,
@@ -43,11 +43,11 @@ class MacroIndex:
         return self.load(*found) if found else None
 
     def plain_order(self, name: str, from_package: str) -> list[Candidate]:
-        """A bare name: the package of the node being rendered, then the project, then the built-ins."""
+        """Return where a bare name is looked up: the node's package, then the project, then the built-ins."""
         return [(package, name) for package in (from_package, self._settings.name, BUILT_IN)]
 
     def dispatch_order(self, name: str, namespace: str | None, from_package: str) -> list[Candidate]:
-        """Package order comes first, then the prefixes of the adapter and its parents."""
+        """Return the order of `adapter.dispatch`: by package, then the adapter's and its parents' prefix."""
         names = [f"{prefix}__{name}" for prefix in self._prefixes]
         packages = self._settings.dispatch.get(namespace or "")
         if not packages and namespace in self.names:
@@ -62,7 +62,10 @@ class MacroIndex:
         return [(call.package, call.name)] if call.package else self.plain_order(call.name, from_package)
 
     def materialization_order(self, name: str) -> list[Candidate]:
-        """Adapter-specific beats default; among equals, the project beats packages, which beat built-ins."""
+        """Return where a materialization is looked up.
+
+        Adapter-specific beats default; among equals, the project beats packages, which beat built-ins.
+        """
         names = [f"materialization_{name}_{prefix}" for prefix in self._prefixes]
         root = self._settings.name
         imported = [package for package in reversed(self.names) if package not in (root, BUILT_IN)]

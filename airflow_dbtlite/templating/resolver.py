@@ -24,7 +24,7 @@ class RelationResolver(Struct, frozen=True):
         return self.redirected.get(node.unique_id) or self.own(node)
 
     def to_read(self, node: Node, cte: Relation | None = None) -> Relation:
-        """`cte` stands for an ephemeral model."""
+        """Return the relation that `ref` or `source` gives. For an ephemeral model, that is `cte`."""
         relation = cte or self.to_write(node)
         if self.is_empty:
             relation = relation.incorporate(limit=0)

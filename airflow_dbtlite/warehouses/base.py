@@ -41,7 +41,7 @@ class ViewPolicy(Struct, frozen=True):
 
 
 class Warehouse(ABC):
-    """Hands out sessions. It connects when one of them first needs to."""
+    """The base class of a warehouse: its traits and its connections, which open when a session needs one."""
 
     relation: ClassVar[type[Relation]]
     column: ClassVar[type[Column]]
@@ -103,7 +103,7 @@ class Warehouse(ABC):
 
     @contextmanager
     def session(self) -> Iterator[Session]:
-        """Serve one node in one thread. What is not committed by the end is rolled back."""
+        """Open a session, for one node in one thread. What is not committed by the end is rolled back."""
         session = self._new_session()
         self._sessions.add(session)
         try:
@@ -182,7 +182,7 @@ class Session(ABC):
     def _is_driver_error(self, error: BaseException) -> bool: ...
 
     def set_query_origin(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:  # noqa: B027
-        """Learn whom the statements are for, and the config of their node."""
+        """Set the query tag for the next node, from its `origin` and `config`, where queries have tags."""
 
     def seed_time_zone(self) -> tzinfo | None:
         """Return the zone that a seed's times must be moved to, or None if the warehouse reads offsets."""
@@ -220,7 +220,7 @@ class Session(ABC):
         policy: ViewPolicy,
         built: Relation | None,
     ) -> None:
-        """Let the relation give way to the one that `create` puts under its name: `built`, if given."""
+        """Replace the relation with the one that `create` puts under its name: `built`, if given."""
         drop()
         create()
 

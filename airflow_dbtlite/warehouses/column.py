@@ -13,6 +13,8 @@ _UNBOUNDED_SIZE = 256  # what dbt reports for a string type that has no limit
 
 @dataclass
 class Column:
+    """dbt's `Column`: a name and a data type. Each warehouse may subclass it."""
+
     column: str
     dtype: str
     char_size: int | None = None

@@ -28,6 +28,8 @@ class Response:
 
 
 class Outcome(Struct, frozen=True):
+    """A statement's adapter response, and its rows if they were fetched."""
+
     response: Response = Response("OK")
     column_names: tuple[str, ...] = ()
     rows: Sequence[tuple[Any, ...]] = ()

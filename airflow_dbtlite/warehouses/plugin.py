@@ -19,7 +19,7 @@ AssetName = tuple[str | None, list[str | None]]
 
 
 class AssetNamespace(Struct, frozen=True):
-    """What a Target says of where its tables are."""
+    """The parts of a Target from which its tables' asset URIs are made."""
 
     type: str
     conn_id: str
@@ -30,7 +30,7 @@ class AssetNamespace(Struct, frozen=True):
 
 
 class HookRequest(Struct, frozen=True):
-    """What a plug-in's hook function is asked for."""
+    """The argument of a plug-in's hook function: which Airflow connection to use."""
 
     conn_id: str
     database: str | None
@@ -39,7 +39,7 @@ class HookRequest(Struct, frozen=True):
 
 
 class HookConnection(Struct, frozen=True):
-    """What a plug-in makes of an Airflow connection."""
+    """The result of a plug-in's hook function: how to connect, and the members of `target`."""
 
     connect: Callable[[], Any]
     fields: dict[str, Any]  # members of `target`; never a secret
@@ -48,7 +48,7 @@ class HookConnection(Struct, frozen=True):
 
 
 class MissingConnectionError(WarehouseError):
-    """For a hook that does not itself fail when Airflow has no such connection."""
+    """Airflow has no such connection. A plug-in raises this if Airflow's hook does not fail by itself."""
 
 
 class WarehousePlugin(Struct, frozen=True, kw_only=True):

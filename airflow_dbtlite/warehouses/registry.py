@@ -28,7 +28,10 @@ def installed() -> dict[str, str]:
 
 @cache
 def _bundled() -> dict[str, str]:
-    """Ours have entry points too, but reading those of every distribution would slow each task."""
+    """Return where each plug-in of this package is, by type.
+
+    Ours have entry points too, but reading those of every distribution would slow each task.
+    """
     folders = Path(__file__).parent.glob("*/__init__.py")
     return {file.parent.name: f"{__package__}.{file.parent.name}:plugin" for file in folders}
 

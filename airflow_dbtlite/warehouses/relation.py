@@ -80,6 +80,8 @@ class EventTimeFilter:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Relation:
+    """dbt's `Relation`: a database, schema and identifier, with their quoting. Warehouses subclass it."""
+
     path: Path
     type: RelationType | None = None
     quote_character: str = '"'

@@ -66,7 +66,7 @@ def explain_macro(manifest: Manifest, written: str, write: Write) -> None:
 def _lookups(
     manifest: Manifest, index: MacroIndex, written: str
 ) -> Iterator[tuple[str, str, Sequence[Candidate]]]:
-    """Yield each way to reach a name: its title, its rule, and the order in which it looks."""
+    """Yield each way to call a macro by this name: its title, its rule, and its search order."""
     settings = manifest.settings
     package, _, name = written.rpartition(".")
     owners = [owner for owner, names in index.names.items() if name in names and package in ("", owner)]

@@ -1,4 +1,4 @@
-"""Reading what is left to do from the last command's run_results.json."""
+"""`dbtlite retry`: reading what is left to do from the last command's run_results.json."""
 
 from __future__ import annotations
 

@@ -82,7 +82,7 @@ def _node(kind: ResourceType, package: Package, file: File, name: str) -> Node:
 
 
 def _with_code(node: Node, code: str, line: int) -> Node:
-    """dbt strips the text, so the line that it starts on moves."""
+    """Give a node its code and checksum. dbt strips the text, so the line that it starts on moves."""
     line += code[: len(code) - len(code.lstrip())].count("\n")
     code = code.strip()
     return replace(node, raw_code=code, line=line, checksum=hashlib.sha256(code.encode()).hexdigest())
@@ -109,7 +109,7 @@ def _snapshots(package: Package, patches: Patches) -> Iterator[Node]:
 
 
 def _read_python(context: ParseContext, node: Node) -> None:
-    """A Python model cannot run, but the graph around it must be right."""
+    """Find a Python model's refs and sources. It cannot run, but its edges in the graph must be right."""
     for call in _PYTHON_CALL.finditer(node.raw_code):
         line = node.line + node.raw_code.count("\n", 0, call.start())
         context.render(f"{{{{ {call[1]} }}}}", context.settings.file_of(node), line)

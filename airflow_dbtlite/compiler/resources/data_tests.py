@@ -128,7 +128,7 @@ def _test(
 
 
 def _split(entry: Entry, column: str | None, flags: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Tell a test's arguments from its config."""
+    """Split a test's settings into its arguments and its config."""
     if not entry.data:
         return {} if column is None else {"column_name": column}, {}
     arguments = dict(entry.data)

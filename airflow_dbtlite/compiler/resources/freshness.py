@@ -58,7 +58,7 @@ def _merge(rules: dict[str, Any], entry: Entry, warn: Warn) -> dict[str, Any]:
 
 
 def _only(entry: Entry, known: tuple[str, ...]) -> None:
-    """A misspelt key would silently take the gate away."""
+    """Refuse unknown keys: a misspelt one would silently remove the freshness check."""
     for key in entry.data:
         if key not in known:
             advice = did_you_mean(str(key), known, f"It takes {', '.join(known)}.")

@@ -196,7 +196,7 @@ def _metric(builder: Builder, properties: Properties, item: Item, owners: Mappin
 
 
 def _with_input_measures(metrics: list[Draft]) -> Iterator[Draft]:
-    """A metric that is made of other metrics lists their measures as its own."""
+    """Give each metric the input measures of the metrics that it is made of."""
     by_name = {draft.node.name: draft for draft in metrics}
     for draft in metrics:
         reached = [draft]

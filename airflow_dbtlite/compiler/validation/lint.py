@@ -1,4 +1,4 @@
-"""Settings that are likely mistakes, though the project compiles."""
+"""Lint: warnings for settings that are likely mistakes, though the project compiles."""
 
 from __future__ import annotations
 
@@ -26,11 +26,12 @@ PROJECT_KEYS = (
 
 
 def check_project_keys(config: Entry) -> None:
-    """dbt refuses a key that it does not know here, and a misspelt `models` would lose every config."""
+    """Refuse unknown keys in dbt_project.yml, as dbt does: a misspelt `models` would lose every config."""
     config.allow_only(PROJECT_KEYS, PROJECT_FILE)
 
 
 def lint(builder: Builder, nodes: Sequence[Node], disabled: Sequence[Node]) -> None:
+    """Warn of repeated YAML keys, unused config paths, and refs to deprecated models."""
     project = builder.packages[builder.settings.name]
     config = project.config
     for name in (PROJECT_FILE, "selectors.yml", "packages.yml", "dependencies.yml"):

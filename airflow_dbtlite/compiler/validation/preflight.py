@@ -24,7 +24,7 @@ END_OF_RUN_NAMES = frozenset({"results", "freshness_results", "schemas", "databa
 
 @dataclass(frozen=True, order=True)
 class Finding:
-    """`certain` is false for a call under a condition, which a run may never reach."""
+    """A problem that would fail a run. It is not `certain` if a run may never reach the call."""
 
     path: str
     line: int
@@ -40,6 +40,8 @@ def preflight(manifest: Manifest, nodes: Iterable[Node]) -> list[Finding]:
 
 
 class _Preflight:
+    """Follows the macro calls of each node, and reports those that are undefined or not supported."""
+
     def __init__(self, manifest: Manifest) -> None:
         self._run = Run(manifest, warehouse_class(manifest.target.type), Invocation(which="build"))
         self._settings = manifest.settings

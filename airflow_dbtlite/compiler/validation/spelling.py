@@ -1,4 +1,4 @@
-"""Keys that do nothing, and were probably meant to. dbt lets a project add its own, so these only warn."""
+"""Warnings for misspelt or misplaced keys. dbt lets a project add its own, so these are not errors."""
 
 from __future__ import annotations
 

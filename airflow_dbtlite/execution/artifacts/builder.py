@@ -16,7 +16,7 @@ MANIFEST, RUN_RESULTS, SOURCES, REPORT = "manifest.json", "run_results.json", "s
 
 
 class ArtifactBuilder(Struct, frozen=True):
-    """Gives each file's content, with no secret in it. Where the files go is the caller's business."""
+    """Makes each artifact's content, with secrets masked. The caller writes the files."""
 
     manifest: Manifest
     invocation: Invocation
@@ -24,7 +24,7 @@ class ArtifactBuilder(Struct, frozen=True):
     target_path: str = "target"
 
     def manifest_json(self, results: Sequence[Result] = ()) -> bytes:
-        """The nodes that have results get their compiled SQL."""
+        """Return manifest.json. The nodes that have results get their compiled SQL."""
         document = manifest_document(self.manifest, self.invocation, results, self.target_path)
         return documents.encode(document, self.hidden)
 

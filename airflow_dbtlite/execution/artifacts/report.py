@@ -50,7 +50,10 @@ class Source:
 def render(
     title: str, manifest: Manifest, results: Sequence[Result], waits: Waits, hidden: Sequence[str] = ()
 ) -> bytes:
-    """A result need not be a node's: it may stand for a task. `hidden` adds to the known secrets."""
+    """Return report.html.
+
+    A result need not be a node's: it may stand for a task. `hidden` adds to the known secrets.
+    """
     nodes = manifest.nodes
     timeline = timeline_of(results, waits)
     ranked = sorted(results, key=lambda result: ("bad", "warn", "idle", "good").index(_tone(result)))
@@ -137,7 +140,7 @@ def _source(check: Result, node: Node) -> Source:
 
 
 def _bars(timeline: Timeline) -> list[Span]:
-    """Choose what a reader can take in: the longest steps of the critical path, and the longest others."""
+    """Choose the timeline's bars: the longest steps of the critical path, and the longest others."""
     critical = {span.result.unique_id for span in timeline.critical}
     longest = [span.result.unique_id for span in sorted(timeline.spans, key=lambda span: -span.seconds)]
     shown = {

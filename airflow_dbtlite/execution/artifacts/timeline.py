@@ -1,4 +1,4 @@
-"""When the nodes of a run ran, and the chain of them that decided its length."""
+"""When each node of a run ran, and the run's critical path."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ def ceiling(moment: datetime, size: str) -> datetime:
 
 
 def plan_batches(config: dict[str, Any], invocation: Invocation, *, from_begin: bool) -> list[Window]:
-    """`from_begin` says that the table has no rows to add to."""
+    """Return the window of each batch to build. `from_begin` says that the table has no rows to add to."""
     size, lookback = config["batch_size"], config["lookback"] or 0
     begin = floor(as_utc(config["begin"]), size)
     if interval := invocation.data_interval:

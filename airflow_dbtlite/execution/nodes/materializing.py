@@ -73,7 +73,7 @@ def test(context: RunContext, node: Node) -> Result:
 
 
 def _is_true(value: Any) -> bool:
-    """Some overrides of `get_test_sql` give their flags as text."""
+    """Read a test's `should_warn` or `should_error`. Some overrides of `get_test_sql` give them as text."""
     return str(value).lower() in ("true", "t", "1", "yes")
 
 
@@ -85,7 +85,7 @@ def _writes(context: RunContext, node: Node) -> bool:
 
 
 def prepare(context: RunContext) -> None:
-    """Create the node's schema and take its turn, before its own text is rendered and looks at either."""
+    """Create the node's schema and lock its relation, before its SQL is rendered and looks at either."""
     node = context.node
     if node is None or not _writes(context, node):
         return

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class BatchContext(RunContext):
-    """Parents with an `event_time` show only the batch's rows."""
+    """The context of one batch, in which parents with an `event_time` show only the batch's rows."""
 
     def __init__(
         self, outer: RunContext, node: Node, batches: list[Window], index: int, *, held: bool
@@ -54,7 +54,7 @@ class BatchContext(RunContext):
 
 
 class _HeldAdapter(Adapter):
-    """Leaves a batch's commit to the last batch."""
+    """An adapter that skips a batch's commit, so that the last batch commits them all."""
 
     def __init__(self, context: BatchContext) -> None:
         super().__init__(context)

@@ -18,7 +18,7 @@ from airflow_dbtlite.templating.lookup import BUILT_IN
 
 
 class Record(dict[str, Any]):
-    """A mapping that stands in for one of dbt's objects."""
+    """A mapping that templates can use as they would one of dbt's objects."""
 
     def to_dict(self, **_: Any) -> dict[str, Any]:
         return dict(to_builtins(self, enc_hook=str))
@@ -32,7 +32,7 @@ class Config(Record):
 
 
 class Word(str):
-    """Text that stands in for a member of one of dbt's enums."""
+    """Text that templates can use as they would a member of one of dbt's enums."""
 
     @property
     def value(self) -> str:

@@ -26,7 +26,7 @@
   {% do run_hooks(post_hooks, inside_transaction=false) %}
 {% endmacro %}
 
-{# The order is dbt's. It decides whether the config or a hook has the last word. #}
+{# The order is dbt's. It decides whether the config or a hook wins. #}
 {% macro _closing_steps(kind) %}
   {{ return(adapter.dispatch('_closing_steps', 'dbt')(kind)) }}
 {% endmacro %}

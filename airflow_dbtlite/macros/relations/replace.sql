@@ -1,5 +1,5 @@
 {#
-  The one place where a relation gives way to another. The caller's block puts the new one under the
+  The one place where a relation is replaced by another. The caller's block puts the new one under the
   old one's name: `built`, if it exists already. It all happens in the build's transaction,
   so a failure brings the old one back.
 #}

@@ -62,6 +62,8 @@ def check_method(method: str) -> None:
 
 
 class Methods:
+    """Finds the nodes of a manifest that one `method:value` matches."""
+
     def __init__(self, manifest: Manifest, nodes: Mapping[str, Node]) -> None:
         self._manifest = manifest
         self._nodes = [node for node in nodes.values() if node.resource_type != "group"]
@@ -145,7 +147,10 @@ def _fqn_matches(node: Node, value: str) -> bool:
 
 
 def _starts_with(parts: list[str], wanted: list[str]) -> bool:
-    """From its first wildcard on, `wanted` is one pattern for the rest, in which `*` crosses dots."""
+    """Tell whether an fqn starts with the parts in `wanted`.
+
+    From its first wildcard on, `wanted` is one pattern for the rest, in which `*` crosses dots.
+    """
     if len(parts) < len(wanted):
         return False
     for index, part in enumerate(wanted):

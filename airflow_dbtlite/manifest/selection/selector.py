@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class Selected(Struct, frozen=True):
+    """The unique ids that a selection matches, and its warnings."""
+
     nodes: frozenset[str]
     warnings: tuple[str, ...] = ()  # for the caller to log each time that it uses the selection
 
@@ -78,7 +80,10 @@ def _expression(manifest: Manifest, selection: Selection) -> Expression:
 
 
 class _Chooser:
-    """Each step gives the chosen nodes, and the tests that would join them if more of their parents did."""
+    """Evaluates a selection expression.
+
+    Each step gives the chosen nodes, and the tests that would join them if more of their parents did.
+    """
 
     def __init__(self, methods: Methods, graph: Graph, warn: Callable[[str], None]) -> None:
         self._warn = warn

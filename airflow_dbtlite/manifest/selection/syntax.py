@@ -65,7 +65,7 @@ def indirect_mode(value: object) -> str:
 
 
 def parse_arguments(select: Sequence[str], exclude: Sequence[str], indirect: str) -> Expression:
-    """Spaces make a union and commas an intersection."""
+    """Parse --select and --exclude. Spaces make a union and commas an intersection."""
 
     def union(arguments: Sequence[str]) -> Combination:
         terms = [

@@ -33,7 +33,10 @@ def unpack(content: bytes, folder: Path, shown: str) -> Path:
 
 
 def _require_end(archive: tarfile.TarFile) -> None:
-    """tarfile takes a missing or broken header for the end, and stops short of gzip's checksum."""
+    """Refuse an archive that is cut short.
+
+    tarfile takes a missing or broken header for the end, and stops short of gzip's checksum.
+    """
     archive.fileobj.seek(archive.offset)
     if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError

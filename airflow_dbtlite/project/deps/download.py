@@ -18,7 +18,7 @@ PAUSES = (0.5, 2.0, 5.0)
 
 
 class DamagedError(CompileError):
-    """No whole reply came, and another attempt may bring one."""
+    """A download failed or was incomplete, and another attempt may succeed."""
 
 
 def download(url: str, shown: str, read: Callable[[bytes], T]) -> T:
@@ -50,7 +50,7 @@ def _get(url: str, shown: str) -> bytes:
 
 
 def _first_cause(error: BaseException) -> str:
-    """The errors that wrap it quote the URL."""
+    """Return the innermost error's text, because the errors that wrap it quote the URL."""
     while cause := error.__cause__ or error.__context__:
         error = cause
     return str(error).rstrip(".")

@@ -19,7 +19,7 @@ INSTALL_PATH = "packages-install-path"
 
 
 def _why_unsafe(folder: Path, project: Package, project_dir: Path) -> str | None:
-    """Say which of the project's own files would go with a folder."""
+    """Say why removing a folder would remove the project's own files, or return None."""
     if project_dir.is_relative_to(folder):
         return "holds the project itself"
     if folder.is_relative_to(project_dir / ".git"):

@@ -40,6 +40,8 @@ class Listing(msgspec.Struct, frozen=True):
 
 
 class Hub:
+    """A client of dbt's package hub."""
+
     def __init__(self, *, version_check: bool) -> None:
         self._url = (os.environ.get("DBT_PACKAGE_HUB_URL") or DEFAULT_URL).rstrip("/")
         self._version_check = version_check

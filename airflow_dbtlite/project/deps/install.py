@@ -53,7 +53,10 @@ def install(
 
 
 def _warn_if_outgrown(pins: Sequence[Pin], resolver: Resolver) -> None:
-    """The lock's hash covers the project's own list only, and a local package can change its list."""
+    """Warn of packages that a local package needs, but that the lock lacks.
+
+    The lock's hash covers the project's own list only, and a local package can change its list.
+    """
     locked = {resolver.key(pin.request) for pin in pins}
     for request in (need for pin in pins if pin.request.kind == "local" for need in pin.needs()):
         if resolver.key(request) not in locked:

@@ -25,7 +25,10 @@ class _Missing:
 
 
 def check_installed(packages: Sequence[Package]) -> list[str]:
-    """Refuse only what dbt refuses: fewer packages than the project lists. Return the rest as warnings."""
+    """Check that the listed packages are installed, and return warnings.
+
+    It refuses only what dbt refuses: fewer packages than the project lists.
+    """
     installed, folder = len(packages) - 1, packages[0].install_path
     lists = [file for package in packages for name in LISTS if (file := package.yaml(name))]
     missing = list(_missing(packages, lists))

@@ -28,6 +28,8 @@ Key = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Pin:
+    """One package at one version, with functions that give its dependencies and its files."""
+
     request: Request
     name: str
     locked: dict[str, str]  # its item in package-lock.yml
@@ -41,6 +43,8 @@ class Pin:
 
 
 class Resolver:
+    """Chooses one version of each requested package, and of the packages that those need."""
+
     def __init__(self, project_dir: Path, scratch: Path, hub: Hub, render: Render) -> None:
         self._project_dir = project_dir
         self._scratch = scratch
@@ -49,7 +53,7 @@ class Resolver:
         self._check_out = cache(self._check_out_anew)
 
     def resolve(self, requests: Sequence[Request]) -> list[Pin]:
-        """Go level by level, as dbt does. A request is never withdrawn, so ranges only narrow."""
+        """Pin every package, level by level as dbt does. No request is withdrawn, so ranges only narrow."""
         asked: dict[Key, list[Request]] = {}
         pins: dict[Key, Pin] = {}
         while requests:
@@ -131,7 +135,10 @@ class Resolver:
         return self._read(first, folder, shown, locked)
 
     def _from_tarball(self, request: Request) -> Pin:
-        """As in dbt, the folder and the lock take the item's `name`, which need not be the project's."""
+        """Pin a tarball package.
+
+        As in dbt, the folder and the lock take the item's `name`, which need not be the project's.
+        """
         name = request.entry.text("name")
         if not re.fullmatch(r"(?!__)\w[\w .-]*", name):
             raise CompileError(f"The name {name!r} cannot be that of a package's folder.")
@@ -147,7 +154,10 @@ class Resolver:
         return self._read(request, folder, path, locked)
 
     def _local_folder(self, request: Request) -> Path:
-        """dbt starts every path from the project, even a package's. Failing that, try from the package."""
+        """Find a local package's folder.
+
+        dbt starts every path from the project, even a package's. Failing that, try from the package.
+        """
         folder = self._below(self._project_dir, request.source)
         if request.asker and not (folder / PROJECT_FILE).is_file():
             beside = self._below(self._project_dir / request.asker.root, request.source)

@@ -25,6 +25,8 @@ _NOT_UTF8 = "The file is not UTF-8 text. Save it as 'CSV UTF-8'."
 
 
 class Seed(Struct, frozen=True):
+    """A seed's CSV file, with its column names and inferred types. `scan` makes one."""
+
     path: Path
     shown_as: str
     delimiter: str
@@ -77,14 +79,20 @@ class Seed(Struct, frozen=True):
         return replace(seed, warnings=tuple(seed._warnings(inferences, declared, empty_rows)))
 
     def _refuse_title(self) -> None:
-        """A spreadsheet pads a title with empty cells, to the width of the table below it."""
+        """Refuse a file whose first line is a title.
+
+        A spreadsheet pads a title with empty cells, to the width of the table below it.
+        """
         line, written = self._header()
         if len(written) > 1 and not any(written[1:]) and any(any(cells[1:]) for cells in self.rows()):
             message = f"Only the first column has a name. Name the others, or {_NO_TITLE}"
             raise CompileError(message, self.shown_as, line)
 
     def _refuse_decimal_commas(self, columns: list[int], *, even_grouped: bool) -> None:
-        """Where spreadsheets separate cells with semicolons, even 1,234 is a little over one."""
+        """Refuse numbers that may have a decimal comma.
+
+        Where spreadsheets separate cells with semicolons, even 1,234 is a little over one.
+        """
         for line, cells in self._numbered_rows() if columns else ():
             for index in columns:
                 if has_decimal_comma(cells[index]) or (even_grouped and "," in cells[index]):
@@ -97,7 +105,7 @@ class Seed(Struct, frozen=True):
                     )
 
     def refuse_fractions(self, stored_as_integer: Collection[str]) -> None:
-        """Check the columns whose names in lower case are given, for a warehouse that would round."""
+        """Refuse fractions in these columns, named in lower case, since a warehouse would round them."""
         suspects = [
             index
             for index, name in enumerate(self.names)
@@ -158,7 +166,10 @@ class Seed(Struct, frozen=True):
             )
 
     def _lines_with_stray_quotes(self) -> list[int]:
-        """Two stray quotes on different lines would swallow the rows between them, so that is refused."""
+        """Return the lines on which text follows a closing quote.
+
+        Two stray quotes on different lines would swallow the rows between them, so that is refused.
+        """
         if not any('"' in text for text in self._lines()):
             return []
         reader = csv.reader(self._lines(), delimiter=self.delimiter, strict=True)

@@ -22,7 +22,7 @@ _GROUPED = re.compile(r"\D*[1-9]\d{0,2}(?:,\d\d\d?)*,\d{3}(?:\.\d*)?\D*")  # 1,2
 _DATE = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)")
 _TIMESTAMP = re.compile(rf"{_DATE.pattern}\s+(\d\d?):(\d\d?):(\d\d?)")
 _ISO_TIMESTAMP = re.compile(r"\d{4}[-\dW]+T\d\S*")
-# The usual spellings. They teach nothing new about a column of their kind, and load as they are written.
+# The usual spellings. They cannot change a column's inferred kind, and load as they are written.
 _USUAL = {
     "integer": _SMALL_INTEGER,
     "float": rf"{_SMALL_INTEGER}(?:\.[0-9]+)?",

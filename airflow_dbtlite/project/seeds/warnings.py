@@ -1,4 +1,4 @@
-"""Signs that a seed does not mean what it will load as. It loads as under dbt, and each sign is a warning."""
+"""Warnings for a seed that may not load as its author meant. It still loads as under dbt."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _TITLE = "If the line above it is a title, remove that."
 def seed_warnings(
     header: Row, rows: Sequence[Row], kinds: Sequence[Kind], declared: Mapping[str, str], delimiter: str
 ) -> Iterator[SeedWarning]:
-    """`rows` are the first few hundred."""
+    """Yield each warning with its line. `rows` are the first few hundred."""
     line, names = header
     for name in names:
         if name != name.strip():
@@ -47,7 +47,10 @@ def _in_every_row(mark: str, header: Row, rows: Sequence[Row]) -> bool:
 
 
 def _dotted_thousands(name: str, cells: Sequence[tuple[int, str]]) -> Iterator[SeedWarning]:
-    """Where spreadsheets separate cells with semicolons, 1.234 is often over a thousand."""
+    """Warn of points that may group thousands.
+
+    Where spreadsheets separate cells with semicolons, 1.234 is often over a thousand.
+    """
     dotted = [(line, cell) for line, cell in cells if "." in cell]
     if dotted and all(_DOTTED_THOUSANDS.fullmatch(cell) for _, cell in dotted):
         line, cell = dotted[0]

@@ -27,7 +27,7 @@ class LimitError(yaml.MarkedYAMLError):
 
 
 class Reader:
-    """Gives what PyYAML's safe loader would, for one document of mappings, lists and scalars."""
+    """Reads one document of mappings, lists and scalars, to the values that PyYAML's safe loader gives."""
 
     def __init__(self, text: str) -> None:
         self._loader = yaml.CSafeLoader(text)

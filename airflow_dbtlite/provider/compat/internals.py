@@ -28,7 +28,10 @@ def calling_file() -> str:
 
 
 def set_dag_file(dag: sdk.DAG, file: str) -> None:
-    """Airflow takes the file of a DAG's caller, which would be one of ours. `dag.folder` follows from it."""
+    """Set the file that a DAG belongs to.
+
+    Airflow takes the file of a DAG's caller, which would be one of ours. `dag.folder` follows from it.
+    """
     dag.fileloc = file
 
 
@@ -39,7 +42,7 @@ def register(dag: sdk.DAG) -> None:
 
 
 def unvalidated_params(dag: sdk.DAG) -> dict[str, Any]:
-    """Reading a param by its key validates it, which every task would pay for."""
+    """Return a DAG's params. Reading one by its key would validate it, which every task would pay for."""
     given = {name: dag.params.get_param(name) for name in dag.params}
     return {name: param.value for name, param in given.items() if param.has_value or param.value is None}
 

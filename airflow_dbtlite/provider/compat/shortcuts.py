@@ -18,7 +18,7 @@ def are_off() -> bool:
 
 
 def only_task(dag_id: str) -> str | None:
-    """Return the task for whose sake this process imports the DAG, if the others can be left out."""
+    """Return the task that this process imports the DAG to run, if the others can be left out."""
     # Airflow 2's mini-scheduler decides on the whole run from the worker's copy of the DAG, and would
     # mark missing tasks as removed.
     if are_off() or (not sdk.AIRFLOW_3 and sdk.conf.getboolean("scheduler", "schedule_after_task_execution")):
@@ -39,7 +39,7 @@ def new_operator(kind: type[Operator], **arguments: Any) -> Operator:
 
 
 def set_upstream(operator: sdk.BaseOperator, upstream: Iterable[sdk.BaseOperator]) -> None:
-    """Airflow's own method hashes the DAG, with all its task ids, for every edge."""
+    """Set a task's upstream tasks. Airflow's own method hashes the DAG, with all its ids, for every edge."""
     if are_off():
         operator.set_upstream(list(upstream))
         return

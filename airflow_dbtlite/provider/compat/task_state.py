@@ -10,7 +10,10 @@ from airflow_dbtlite.provider.compat import sdk
 
 
 class TaskState:
-    """In Airflow 3.3's store or, on Airflow 2, an XCom of `fallback_task`. Other releases lose it."""
+    """Text that is kept between the attempts of a task.
+
+    It is in Airflow 3.3's store or, on Airflow 2, an XCom of `fallback_task`. Other releases lose it.
+    """
 
     def __init__(self, context: sdk.Context, key: str, *, fallback_task: str) -> None:
         self._context: Any = context

@@ -14,13 +14,13 @@ from airflow_dbtlite.provider.compat.sdk import AIRFLOW_3
 
 
 def task_being_run(dag_id: str) -> str | None:
-    """Return the task of this DAG for whose sake this process imports it."""
+    """Return the task that this process imports the DAG to run, if any."""
     parsing = sdk.get_parsing_context()
     return parsing.task_id if parsing.dag_id == dag_id else None
 
 
 def imported_for() -> str | None:
-    """Return the DAG of the task for whose sake this process imports the file."""
+    """Return the DAG id of the task that this process imports the file to run, if any."""
     parsing = sdk.get_parsing_context()
     return parsing.dag_id if parsing.task_id else None
 
@@ -66,7 +66,7 @@ def logical_date(context: sdk.Context) -> datetime:
 
 
 def _plain(moment: datetime) -> datetime:
-    """Templates expect a plain datetime, and Airflow's are pendulum's."""
+    """Convert to a plain datetime in UTC, which templates expect. Airflow's are pendulum's."""
     return datetime.fromtimestamp(moment.timestamp(), UTC)
 
 

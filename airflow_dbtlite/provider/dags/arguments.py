@@ -24,7 +24,7 @@ Targets = Target | Callable[[Path], Target]  # a function is given a project's f
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments:
-    """Both classes take these as keywords. DbtLiteDag's docstring describes them."""
+    """The keyword arguments of DbtLiteDag and DbtLiteTaskGroup. DbtLiteDag's docstring describes them."""
 
     project_dir: str | os.PathLike[str]
     target: Targets

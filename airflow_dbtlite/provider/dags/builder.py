@@ -22,7 +22,7 @@ from airflow_dbtlite.provider.run.parameters import add_to_form
 
 
 class Builder:
-    """Adds a project's tasks to a group. Inside one of those tasks, it adds that one alone."""
+    """Adds a project's tasks to a group. When Airflow imports the DAG to run one, it adds only that one."""
 
     def __init__(self, root: sdk.TaskGroup, project: Project, arguments: Arguments) -> None:
         self._root = root

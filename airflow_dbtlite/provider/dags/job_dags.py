@@ -1,4 +1,4 @@
-"""DAGs that start when others have done their work."""
+"""`job_dags` and `upstream_assets`: DAGs that are scheduled on the assets of other DAGs."""
 
 from __future__ import annotations
 

@@ -106,7 +106,7 @@ def _waits(directories: Mapping[str, Path], loaded: Mapping[str, Project]) -> di
         for dag_id, project in loaded.items()
     }
     emitted = {dag_id: assets.emitted() for dag_id, assets in planned.items()}
-    # Nothing announces a model that the selection leaves out. A broken project will again, once mended.
+    # A model that the selection leaves out gets no asset event. A broken project emits again once fixed.
     awaited = {
         dag_id: {uri: other for uri, other in read.items() if other not in planned or uri in emitted[other]}
         for dag_id, read in builders.items()
@@ -115,7 +115,7 @@ def _waits(directories: Mapping[str, Path], loaded: Mapping[str, Project]) -> di
 
 
 def _waits_for_itself(dag_id: str, awaited: Mapping[str, Mapping[str, str]]) -> bool:
-    """DAGs that waited for each other would never start, or else never stop."""
+    """Tell whether a DAG is in a cycle of schedules. Such DAGs would never start, or else never stop."""
     above: set[str] = set()
     layer = {dag_id}
     while layer := {other for key in layer for other in awaited.get(key, {}).values()} - above:
@@ -124,6 +124,8 @@ def _waits_for_itself(dag_id: str, awaited: Mapping[str, Mapping[str, str]]) -> 
 
 
 class BrokenProjectOperator(sdk.BaseOperator):
+    """The task of a project that cannot be loaded. It fails with the reason."""
+
     ui_color = "#f8d7da"
 
     def __init__(self, *, message: str, **kwargs: Any) -> None:

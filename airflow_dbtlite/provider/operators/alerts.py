@@ -1,4 +1,4 @@
-"""Telling a user's callbacks about the results that warn."""
+"""Calling `on_warning_callback` with the results that warn."""
 
 from __future__ import annotations
 

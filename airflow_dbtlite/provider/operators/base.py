@@ -1,4 +1,4 @@
-"""What all our tasks share."""
+"""The base class of the operators and the sensor."""
 
 from __future__ import annotations
 
@@ -70,10 +70,10 @@ class ProjectOperator(sdk.BaseOperator):
             self._warehouse.cancel()
 
     def _check_connection(self, members: Mapping[str, Any]) -> None:
-        """Look at the members of `target` that the connection gives."""
+        """Check the members of `target` that the connection gives. By default, it does nothing."""
 
     def _own_nodes(self) -> list[str] | None:
-        """Return the ids of the nodes that this task runs, or None if it answers for the whole project."""
+        """Return the ids of the nodes that this task runs, or None if it concerns the whole project."""
         return None
 
     def _skip_if_deselected(self, context: sdk.Context) -> bool:
@@ -110,7 +110,7 @@ class ProjectOperator(sdk.BaseOperator):
 
     @contextmanager
     def _runner(self, context: sdk.Context, **changes: Any) -> Iterator[Runner]:
-        """Open the warehouse for the block. Our errors leave it as Airflow's, which decide on retries."""
+        """Give the block a runner on an open warehouse. Our errors become Airflow's, which decide retries."""
         # The DAG processor imports this module too, and runs nothing.
         with collector_paused():
             from airflow_dbtlite.execution.runner import Runner

@@ -16,6 +16,8 @@ Refresh = Callable[[sdk.Context], object]
 
 
 class ExposureOperator(DbtLiteOperator):
+    """Call the user's function for an exposure, such as one that refreshes a dashboard."""
+
     # A bound method would be copied with its object, which may be a client that holds a lock.
     shallow_copy_attrs = ("refresh",)
 

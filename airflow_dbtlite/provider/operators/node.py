@@ -26,7 +26,10 @@ from airflow_dbtlite.warehouses.registry import plugin_for
 
 
 def _without_overlap(target: Target) -> dict[str, Any]:
-    """Overlapping DAG runs must not write one table at once. Without locks, only Airflow can see to that."""
+    """Return the operator arguments that keep two runs of a task apart, if the warehouse cannot.
+
+    Overlapping DAG runs must not write one table at once. Without locks, only Airflow can see to that.
+    """
     return {} if plugin_for(target.type).has_locks else {"max_active_tis_per_dag": 1}
 
 
@@ -107,7 +110,10 @@ class DbtLiteOperator(ProjectOperator):
         raise_failures(results)
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
-        """OpenLineage calls this after a failure too. Only now is it known which nodes the run selected."""
+        """Return the task's lineage.
+
+        OpenLineage calls this after a failure too. Only now is it known which nodes the run selected.
+        """
         from airflow_dbtlite.provider.operators.lineage import lineage_of
 
         return lineage_of(self._project, self._results, self.compiled_sql)

@@ -39,7 +39,10 @@ Shown = Callable[[], tuple[list[Result], dict[str, list[str]]]]
 
 
 class RunEndOperator(ProjectOperator):
-    """Runs after failures too. As the DAG's leaf it decides the run's state, so it fails if any task did."""
+    """Run the on-run-end hooks, and publish the run's artifacts.
+
+    It runs after failures too. As the DAG's leaf it decides the run's state, so it fails if any task did.
+    """
 
     def __init__(self, *, artifacts_path: Any = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -120,7 +123,10 @@ class RunEndOperator(ProjectOperator):
     def _publish(
         self, context: sdk.Context, results: Sequence[Result], checks: Sequence[Result], shown: Shown
     ) -> list[str]:
-        """Return why the files could not be written, so that the run's other failures are still named."""
+        """Push the artifacts to XCom, and write them to `artifacts_path`.
+
+        Returns why they could not be written, so that the run's other failures are still named.
+        """
         from airflow_dbtlite.execution.artifacts import builder
 
         now = datetime.now(UTC)
@@ -186,7 +192,7 @@ def _for_report(
 
 
 def _results(task_id: str, task: Task, state: str | None, reported: list[Result]) -> list[Result]:
-    """Return a task's results. Where they disagree with its state, the state is the later word."""
+    """Return a task's results. Where they disagree with its state, the state wins: it is the later."""
     if task.kind == "nodes":  # the project may have lost a node since the task ran
         reported = [result for result in reported if result.unique_id in task.nodes]
     if reported and (state == "failed") == any(result.failed for result in reported):

@@ -40,7 +40,10 @@ class RunStartOperator(ProjectOperator):
         raise_failures(results)
 
     def _warn_of_nothing_to_do(self) -> None:
-        """A job may well have lost all its nodes to earlier ones, so there it is never an error."""
+        """Warn that the selection is empty, or fail if that warning counts as an error.
+
+        A job may well have lost all its nodes to earlier ones, so there it is never an error.
+        """
         options, flags = self._project.options, self._project.manifest.settings.flags
         warn_error = WarnErrorOptions.of_project({} if options and options.chain else flags)
         warn_error.warn({"The selection matches no node, so this run builds nothing.": "NothingToDo"})

@@ -23,6 +23,8 @@ MAX_LINES_IN_ERROR = 20
 
 
 class Report(msgspec.Struct, frozen=True):
+    """A task's results, as its XCom holds them."""
+
     task_id: str
     results: list[Result]
     pushed_at: float = 0  # tells one attempt from another
@@ -82,7 +84,10 @@ def without_secrets(result: Result) -> Result:
 
 
 def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
-    """XComs live in Airflow's database and show in its UI, so they carry no secret and no bulk."""
+    """Mask the results' secrets, and drop their SQL if it is large.
+
+    XComs live in Airflow's database and show in its UI, so they carry no secret and no bulk.
+    """
     if sum(len(result.compiled_code or "") for result in results) > MAX_SQL_IN_XCOM:
         results = [replace(result, compiled_code=None) for result in results]
     return list(map(without_secrets, results))

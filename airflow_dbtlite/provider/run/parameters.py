@@ -32,13 +32,18 @@ FORM: Mapping[str, Mapping[str, Any]] = {
 
 
 def add_to_form(dag: sdk.DAG) -> None:
-    """Call this after adding the tasks, each of which would otherwise copy and serialize the params."""
+    """Add `select`, `vars` and `full_refresh` to the DAG's params, and so to its trigger form.
+
+    Call this after adding the tasks, each of which would otherwise copy and serialize the params.
+    """
     for name, param in FORM.items():
         if name not in dag.params:
             dag.params[name] = sdk.Param(**param)
 
 
 class Parameters(Struct, frozen=True):
+    """The `select`, `vars` and `full_refresh` that a run was triggered with."""
+
     select: tuple[str, ...] = ()
     vars: Mapping[str, Any] = {}
     full_refresh: bool = False

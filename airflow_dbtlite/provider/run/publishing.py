@@ -18,7 +18,7 @@ MAX_FOLDER_NAME = 200
 
 
 def check_destination(path: Any) -> None:
-    """Refuse at import what could never work. An ObjectStoragePath is not built, as that connects."""
+    """Refuse an unusable `artifacts_path` at import. An ObjectStoragePath is not built, as that connects."""
     if path is None or (not isinstance(path, (str, os.PathLike)) and isinstance(path, sdk.ObjectStoragePath)):
         return
     address = urlsplit(str(path))

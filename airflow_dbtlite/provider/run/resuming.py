@@ -24,7 +24,9 @@ class _Saved(msgspec.Struct, frozen=True):
 
 
 class BatchProgress:
-    """Finished batches count only while the files, the vars and the upstream tasks' results are unchanged.
+    """Saves and loads the batches that a task's microbatch models have left.
+
+    Finished batches count only while the files, the vars and the upstream tasks' results are unchanged.
 
     A hand-made task saves nothing, as what runs before it is unknown.
     """
@@ -46,7 +48,7 @@ class BatchProgress:
         return self._saved.batches if self._saved.inputs == inputs else {}
 
     def save(self, results: Sequence[Result]) -> None:
-        """An attempt that came to no batch changes nothing."""
+        """Save the batches that are left. An attempt that reached no batch changes nothing."""
         ran = {result.unique_id: result.batches for result in results if result.batches}
         left = {key: batches.to_resume for key, batches in ran.items() if batches.to_resume}
         if self._models and ran and (left or self._saved.batches):

@@ -1,4 +1,4 @@
-"""Which of a DAG's nodes one run builds, and how the tasks of the others stand aside."""
+"""Which of a DAG's nodes one run selects, and whether a deselected task can be skipped."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> Selected:
 
 
 def builds_and_tests_outlets(project: Project, nodes: Sequence[str], chosen: Collection[str]) -> bool:
-    """Tell whether the run builds the tables that a task would log_result, and runs all their tests."""
+    """Tell whether the run builds a task's outlets and runs all their tests, so that it may emit events."""
     if not all(key in chosen for key in nodes):
         return False
     find = project.manifest.node

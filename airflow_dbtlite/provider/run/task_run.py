@@ -26,13 +26,15 @@ NOT_SELECTED = "This run's `select` leaves this task out."
 
 
 class TaskRun:
+    """One task's view of its DAG run: the parameters, the rendered vars and the selected nodes."""
+
     def __init__(self, project: Project, context: sdk.Context) -> None:
         self._project = project
         self._context = context
 
     @cached_property
     def parameters(self) -> Parameters:
-        """A hand-made task has none: its DAG says what it runs."""
+        """The run's parameters. A hand-made task has none: its DAG says what it runs."""
         return Parameters.of(self._context) if self._project.options else Parameters()
 
     @cached_property
@@ -44,7 +46,7 @@ class TaskRun:
 
     @cached_property
     def invocation_id(self) -> str:
-        """It is the same in every task and every attempt of the run."""
+        """dbt's `invocation_id`, which is the same in every task and every attempt of the run."""
         run, due = self._context["dag_run"], versions.due_time(self._context)
         return str(uuid.uuid5(uuid.NAMESPACE_URL, f"airflow:{run.dag_id}/{run.run_id}/{due.isoformat()}"))
 
@@ -95,7 +97,10 @@ class TaskRun:
             return {key: replace(task, nodes=tuple(self.among(task.nodes))) for key, task in tasks.items()}
 
     def skip_if_deselected(self, task: Any, nodes: Sequence[str]) -> bool:
-        """Skip a task that the run leaves out, or say that it must succeed idly to let later ones run."""
+        """Skip a task that the run's `select` leaves out.
+
+        Returns True if it must instead succeed without work, so that later tasks can run.
+        """
         if not self.parameters.select:
             return False
         from airflow_dbtlite.provider.run.selection import builds_and_tests_outlets, is_waited_for

@@ -135,7 +135,7 @@ class Adapter(DdlMethods, SnapshotMethods):
         return None, Cursor(self._run(sql, auto_begin, fetch=True, bindings=bindings))
 
     def run_sql_header(self) -> None:
-        """Run the header now, ahead of every query that needs it, and not again: it may create something."""
+        """Run `sql_header` now, before any query that needs it, and only once: it may create something."""
         self._run(self._host.config.pop("sql_header", None) or "", True)
 
     def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:

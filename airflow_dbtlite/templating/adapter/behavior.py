@@ -24,6 +24,6 @@ class Switch:
 
 
 def switches(flags: Mapping[str, Any], plugins: Iterable[WarehousePlugin]) -> dict[str, Switch]:
-    """Each is off unless the project sets it."""
+    """Return the behavior flags by name. Each is off unless the project sets it."""
     names = (*_SHARED, *(name for plugin in plugins for name in plugin.behavior_flags))
     return {name: Switch(bool(flags.get(name))) for name in names}

@@ -9,7 +9,10 @@ Constraint = Mapping[str, Any]
 
 
 def column_constraint_sql(constraint: Constraint, parent: str | None) -> str | None:
-    """Return None if a needed key is missing. As in dbt, only a model's constraints take a name."""
+    """Return a column constraint's SQL, or None if a needed key is missing.
+
+    As in dbt, only a model's constraints take a name.
+    """
     kind, expression = constraint["type"], constraint.get("expression") or ""
     match kind:
         case "check":
@@ -23,7 +26,10 @@ def column_constraint_sql(constraint: Constraint, parent: str | None) -> str | N
 
 
 def model_constraint_sql(constraint: Constraint, parent: str | None) -> str | None:
-    """Return None if a needed key is missing, and for `not_null`, which SQL has only on columns."""
+    """Return a model constraint's SQL.
+
+    That is None if a needed key is missing, and for `not_null`, which SQL has only on columns.
+    """
     kind, columns = constraint["type"], ", ".join(constraint.get("columns") or ())
     sql = column_constraint_sql(constraint, parent)
     if sql is None or kind == "not_null":

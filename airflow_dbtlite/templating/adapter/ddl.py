@@ -19,6 +19,8 @@ _CALL = re.compile(r"\s*(?:ref|source)\s*\(")
 
 
 class DdlMethods:
+    """The part of `Adapter` that renders constraints, parses indexes and compares grants."""
+
     _host: Host
 
     # Contracts

@@ -17,7 +17,10 @@ _PRIVILEGES = re.compile(rf"(?:{_NAME}(?![\w$])|[\s,()])++")
 
 
 def grantees_sql(grantees: Iterable[str], dialect: Dialect) -> list[str]:
-    """dbt pastes a grantee into SQL, so what is already names stays so. Any other text is one name."""
+    """Return each grantee as SQL.
+
+    dbt pastes a grantee into SQL, so text that is valid as names stays so. Any other is quoted as one.
+    """
     return [
         name
         for text in grantees

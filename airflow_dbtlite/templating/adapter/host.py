@@ -13,6 +13,8 @@ from airflow_dbtlite.warehouses.base import Session, Warehouse
 
 
 class Host(Protocol):
+    """The context that owns an `Adapter`. `MacroContext` implements it."""
+
     settings: Settings
     target: TargetProfile
     invocation: Invocation

@@ -16,6 +16,8 @@ _EXAMPLE = "Write each as {columns: [a, b], unique: true, type: btree}."
 
 @dataclass(frozen=True)
 class Index:
+    """One entry of the `indexes` config."""
+
     columns: Sequence[str]
     unique: bool = False
     type: str | None = None
@@ -37,7 +39,7 @@ class Index:
         return cls(columns, unique, method)
 
     def render(self, relation: object) -> str:
-        """Return a new name each time: the relation that is being replaced still has its indexes."""
+        """Return a new index name each time: the relation that is being replaced still has its indexes."""
         return f"{self._prefix}{uuid.uuid4().hex[:16]}"
 
     def is_built_as(self, row: Mapping[str, Any]) -> bool:

@@ -26,6 +26,8 @@ def hard_deletes_mode(config: Mapping[str, Any]) -> str:
 
 
 class SnapshotMethods(ABC):
+    """The part of `Adapter` that finds a snapshot's strategy and checks its table."""
+
     @abstractmethod
     def get_columns_in_relation(self, relation: Relation) -> list[Column]: ...
 

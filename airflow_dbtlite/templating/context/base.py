@@ -113,7 +113,7 @@ def _built_in_code(macro: Macro) -> bytes:
 
 
 class PackageMacros(Mapping[str, Callable[..., Any]]):
-    """What `dbt_utils` is in `dbt_utils.star()`."""
+    """A package's macros by name, such as `dbt_utils` in `dbt_utils.star()`."""
 
     def __init__(self, context: MacroContext, package: str) -> None:
         self._context = context
@@ -133,6 +133,8 @@ class PackageMacros(Mapping[str, Callable[..., Any]]):
 
 
 class MacroContext(ValueScope, ABC):
+    """dbt's Jinja context, with macros, `ref` and `adapter`. The base of ParseContext and RunContext."""
+
     var_advice = (
         "Add it under `vars` in dbt_project.yml, pass it with --vars or the DAG's `vars`, or give a default."
     )

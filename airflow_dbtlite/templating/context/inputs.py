@@ -87,7 +87,7 @@ def describe_input(key: str) -> str:
 
 
 class TrackedDict(dict[str, Any]):
-    """Notes which of its members a template reads. To copy, print or walk it is to read them all."""
+    """A dict that records which keys a template reads. Copying, printing or iterating reads them all."""
 
     def __init__(self, values: Mapping[str, Any], kind: str, seen: set[str]) -> None:
         super().__init__(values)

@@ -54,7 +54,7 @@ class ParseConfig:
 
 
 class ParseContext(MacroContext):
-    """Collects what a node's templates ask for. Without a node, it serves the macros that make names."""
+    """Collects a node's refs, sources and configs. Without a node, it serves `generate_*_name` macros."""
 
     def __init__(self, engine: Engine, node: Node | None, package: str) -> None:
         super().__init__(engine, node, package, None)
@@ -76,7 +76,7 @@ class ParseContext(MacroContext):
         }
 
     def parse_statically(self, text: str, path: str, line: int) -> None:
-        """Make the calls that rendering the text would make."""
+        """Collect the calls that rendering the text would make, through the static parser where it can."""
         segments = static_segments(text)
         relations = [self._plain_relation(segment) for segment, _ in segments or ()]
         if segments is None or not self.templates.are_valid(
@@ -146,7 +146,10 @@ class ParseContext(MacroContext):
         self.configs.append((config, self.current_line()))
 
     def _refuse_second_rendering(self, values: Mapping[str, Any]) -> None:
-        """These configs are templates, so a parameter's text that was pasted into one would be rendered."""
+        """Refuse a run's var that holds Jinja, in a config that is rendered again.
+
+        These configs are templates, so a parameter's text that was pasted into one would be rendered.
+        """
         for key in (key for key in (*RENDERED_KEYS, *HOOK_KEYS) if key in values):
             for name, value in self.engine.vars.items():
                 if any(_holds(values[key], text) for text in verbatim_texts(value)):
@@ -172,7 +175,10 @@ class ParseContext(MacroContext):
         return ""
 
     def read_invocation_id(self) -> str:
-        """Most nodes use it only in their SQL, which is rendered again. The compiler sees to the others."""
+        """Return `invocation_id`, without making a node's parse depend on it.
+
+        Most nodes use it only in their SQL, which is rendered again. The compiler sees to the others.
+        """
         return self.invocation.id if self.node else super().read_invocation_id()
 
     def read_clock(self) -> None:

@@ -110,6 +110,8 @@ def _required(values: Mapping[str, Any], name: str, what: str, validator: Valida
 
 
 class RunContext(MacroContext):
+    """The Jinja context of a node, hook or operation while it runs."""
+
     def __init__(
         self, run: Run, node: Node | None, session: Session | None, package: str | None = None
     ) -> None:

@@ -21,6 +21,8 @@ _KINDS = {name: kind for kind, name in _AGATE_TYPES.items()} | {"TimeDelta": "ti
 
 
 class SeedTable(LazyTable):
+    """A seed as an agate table, whose rows are read only if a template asks for them."""
+
     def __init__(self, seed: Seed) -> None:
         self._seed = seed
         self.column_names = seed.names
@@ -36,7 +38,10 @@ class SeedTable(LazyTable):
 
 
 def load_agate_table(host: Host, kept_columns: Sequence[Column] = ()) -> Any:
-    """`kept_columns` are those of the table that will take the rows, where they decide how a cell is read."""
+    """Implement `load_agate_table()`: scan the seed that is being built.
+
+    `kept_columns` are those of the table that will take the rows, where they decide how a cell is read.
+    """
     node = host.node
     if node is None or node.resource_type != "seed":
         raise CompileError("load_agate_table() works only while a seed is being built.")

@@ -47,6 +47,8 @@ class StoredResult(Mapping[str, Any]):
 
 
 class Statements:
+    """Implements `store_result` and `load_result` for one context."""
+
     def __init__(self) -> None:
         self._results: dict[str, StoredResult] = {}
 

@@ -24,7 +24,7 @@ _TYPES: dict[str, set[type]] = {
 
 
 class LazyTable(ABC):
-    """Stands for an agate table, which it builds when a template first looks inside."""
+    """A proxy for an agate table, which it builds when a template first looks inside."""
 
     @abstractmethod
     def _build(self) -> Any: ...

@@ -76,6 +76,8 @@ class TargetView(TrackedDict):
 
 
 class ValueScope(Scope):
+    """The Jinja context of YAML values: `var`, `env_var`, `target` and the like, but no macros."""
+
     var_advice = "Pass it with --vars or the DAG's `vars`, or give var() a default."
     allows_secrets = False
 

@@ -14,7 +14,10 @@ GIVEN_BY_JINJA = frozenset({"caller", "loop", "varargs", "kwargs", "super"})
 
 
 def calls_in(tree: nodes.Template) -> tuple[Call, ...]:
-    """Leave out calls of the template's own variables, and of what it tests with `is defined`."""
+    """Return the calls in a template.
+
+    It leaves out calls of the template's own variables, and of what it tests with `is defined`.
+    """
 
     @cache
     def own_names() -> set[str]:

@@ -21,7 +21,7 @@ has_jinja = re.compile(r"\{[{%#]").search
 
 
 class ParseUndefined(jinja2.Undefined):
-    """While parsing, queries give nothing, so whatever a template does with that nothing must pass."""
+    """An undefined value that allows any attribute, item or call: while parsing, queries give nothing."""
 
     __slots__ = ()
 
@@ -42,7 +42,7 @@ class Verbatim(str):
 
 
 def verbatim(value: Any) -> Any:
-    """Protect the text in a var's value."""
+    """Mark the text in a var's value as `Verbatim`, so that it is never rendered."""
     if isinstance(value, dict):
         return {key: verbatim(item) for key, item in value.items()}
     if isinstance(value, list):

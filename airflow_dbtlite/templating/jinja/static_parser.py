@@ -1,4 +1,4 @@
-"""Cutting a template into tags and blocks that can run one after another, each on its own.
+"""The static parser: cutting a template into segments, each a tag or block that can run on its own.
 
 Parsing wants a model's calls and not its text. Whole models all differ, but their segments repeat, and so
 are compiled once for the project.

@@ -45,6 +45,8 @@ class Attachment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DuckDBProfile(msgspec.Struct, frozen=True):
+    """The settings of a DuckDB target, and how to connect with them."""
+
     path: str = _MEMORY
     database: str | None = None
     schema: str = "main"
@@ -69,7 +71,10 @@ class DuckDBProfile(msgspec.Struct, frozen=True):
             raise CompileError(f"The DuckDB profile is not valid: {error}") from None
 
     def target_members(self) -> dict[str, Any]:
-        """Leave out settings, attachments, secrets and the path's query, which may hold credentials."""
+        """Return the members of `target`.
+
+        It leaves out settings, attachments, secrets and the path's query, which may hold credentials.
+        """
         path = self.path.partition("?")[0] if _REMOTE.match(self.path) else self.path
         name = "memory" if path == _MEMORY else database_of(Path(_REMOTE.sub("", path, count=1)))
         return {

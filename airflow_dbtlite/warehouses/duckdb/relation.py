@@ -14,10 +14,14 @@ from airflow_dbtlite.warehouses.relation import Relation
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DuckDBRelation(Relation):
+    """A DuckDB relation, whose subqueries need no alias."""
+
     require_alias: bool = False
 
 
 class DuckDBColumn(Column):
+    """A DuckDB column, which may be a struct of further columns."""
+
     _INTEGERS: ClassVar[frozenset[str]] = frozenset(
         {f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")}
         | {"hugeint", "uhugeint", "int", "int1", "int2", "int4", "int8", "short", "long", "signed"}

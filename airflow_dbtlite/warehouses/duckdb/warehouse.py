@@ -28,6 +28,8 @@ _CLOSES = frozenset({"commit", "end", "rollback", "abort"})
 
 
 class DuckDBWarehouse(Warehouse):
+    """Opens the database once, under a file lock, and gives each session a cursor of it."""
+
     type = "duckdb"
     dialect = DIALECT
     relation = DuckDBRelation
@@ -106,6 +108,8 @@ class DuckDBWarehouse(Warehouse):
 
 
 class DuckDBSession(Session):
+    """One node's statements on DuckDB. It tracks the transaction itself, as the driver does not tell."""
+
     _warehouse: DuckDBWarehouse
     _in_transaction = False  # the driver does not tell
 

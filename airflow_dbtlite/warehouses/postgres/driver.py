@@ -1,4 +1,4 @@
-"""What psycopg 3 and psycopg2 must be made to do alike."""
+"""The differences between psycopg 3 and psycopg2, behind one set of functions."""
 
 from __future__ import annotations
 
@@ -74,7 +74,10 @@ def plain_cursor(connection: Any) -> Any:
 
 @cache
 def _time_loaders() -> dict[str, Any]:
-    """psycopg 3 refuses `infinity`, which psycopg2, and so dbt, reads as the last time that Python has."""
+    """Return psycopg 3 loaders for dates and timestamps that accept `infinity`.
+
+    psycopg 3 refuses `infinity`, which psycopg2, and so dbt, reads as the last time that Python has.
+    """
     import psycopg
 
     def bounded(name: str, first: date, last: date) -> Any:
@@ -163,5 +166,8 @@ def rejected_row(error: Exception) -> RejectedRowError | None:
 
 
 def is_direct(connection: Any) -> str:
-    """A pooler makes up its own process ids. It may pass the server's session on after each transaction."""
+    """Return a SQL condition that is true if no connection pooler is in between.
+
+    A pooler makes up its own process ids. It may pass the server's session on after each transaction.
+    """
     return f"pg_backend_pid() = {connection.info.backend_pid}"

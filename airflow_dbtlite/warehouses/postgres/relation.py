@@ -16,10 +16,14 @@ MAX_NAME_BYTES = 63
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PostgresRelation(Relation):
+    """A PostgreSQL relation, whose name may have at most 63 bytes."""
+
     _max_name_bytes: ClassVar[int | None] = MAX_NAME_BYTES
 
 
 class PostgresColumn(Column):
+    """A PostgreSQL column. A string type without a limit is shown without one."""
+
     @property
     def data_type(self) -> str:
         return self.dtype if self.is_string() and self.char_size is None else super().data_type

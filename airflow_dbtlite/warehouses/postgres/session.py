@@ -47,10 +47,13 @@ _RELATION_TYPES = {"r": "table", "p": "table", "f": "table", "v": "view", "m": "
 
 
 class PostgresSession(Session):
-    """What replaces a relation is imported late, since most tasks only test one or add to it."""
+    """A session on PostgreSQL, with advisory locks, and rebuilds that keep dependent views.
+
+    The `rebuild` modules are imported late, since most tasks only test a relation or add to it.
+    """
 
     _warehouse: PostgresWarehouse
-    _pooled_lock: int | None = None  # the key of a turn that each transaction must take again
+    _pooled_lock: int | None = None  # the key of an advisory lock that each transaction must take again
     _before_commit: tuple[Callable[[], None], ...] = ()
     _changing: str | None = None  # the table whose views are out of the way
 

@@ -43,7 +43,7 @@ _DEFAULTS = {
 
 
 class PostgresWarehouse(Warehouse):
-    """Keeps the connections that sessions have used, and resets each for the next."""
+    """A pool of PostgreSQL connections, each of which is reset before the next session uses it."""
 
     type = "postgres"
     relation = PostgresRelation
@@ -139,5 +139,8 @@ class PostgresWarehouse(Warehouse):
 
 
 def _role_sql(role: str) -> str:
-    """dbt leaves the role unquoted, so a plain name folds to lower case and a quoted one does not."""
+    """Return a role's name as SQL.
+
+    dbt leaves the role unquoted, so a plain name folds to lower case and a quoted one does not.
+    """
     return role if re.fullmatch(r'\w+|"[^"]+"', role) else quote_name(role)

@@ -46,7 +46,10 @@ def copy_rows(run: Callable[[str], Outcome], table: str, columns: str, rows: Tex
 
 
 def _require_loaded(report: Outcome, count: int) -> None:
-    """A `copy` that finds no file, or skips one, succeeds. Its empty table would then replace the seed's."""
+    """Fail unless every row was loaded.
+
+    A `copy` that finds no file, or skips one, succeeds. Its empty table would then replace the seed's.
+    """
     files = [dict(zip(map(str.lower, report.column_names), row, strict=True)) for row in report.rows]
     if (loaded := sum(file.get("rows_loaded") or 0 for file in files)) != count:
         said = "; ".join(str(file.get("first_error") or file.get("status")) for file in files)

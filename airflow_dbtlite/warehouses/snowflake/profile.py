@@ -34,7 +34,10 @@ _TOKEN_TIMEOUT_SECONDS = 30
 
 
 def session_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
-    """An account may turn autocommit off, and the query of a dead process must not write beside its retry."""
+    """Return the given session parameters, with autocommit on and, by default, detached queries aborted.
+
+    An account may turn autocommit off, and the query of a dead process must not write beside its retry.
+    """
     own = {name.upper(): value for name, value in given.items()}
     return {"ABORT_DETACHED_QUERY": True} | own | {"AUTOCOMMIT": True}
 
@@ -49,6 +52,8 @@ def target_members(output: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class SnowflakeProfile:
+    """Checks the settings of a Snowflake target, and connects with them."""
+
     def __init__(self, output: Mapping[str, Any], project_dir: Path) -> None:
         for key in output:
             if key not in _KEYS:

@@ -24,6 +24,8 @@ def stored_name(name: str, quoted: bool = False) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SnowflakeRelation(Relation):
+    """A Snowflake relation, which is unquoted by default and may be a dynamic or Iceberg table."""
+
     quote_policy: Policy = _UNQUOTED
     require_alias: bool = False
     table_format: str = "DEFAULT"
@@ -59,6 +61,8 @@ def stored_path(relation: Relation) -> Path:
 
 @dataclass
 class SnowflakeColumn(Column):
+    """A Snowflake column, which may have a collation."""
+
     collation: str | None = None
 
     # Snowflake's integers are all NUMBER(38,0).

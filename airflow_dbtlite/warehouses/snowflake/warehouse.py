@@ -62,6 +62,8 @@ class _Link:
 
 
 class SnowflakeWarehouse(Warehouse):
+    """A pool of Snowflake connections. Only those that a node has left unchanged are used again."""
+
     type = "snowflake"
     relation = SnowflakeRelation
     column = SnowflakeColumn
@@ -106,7 +108,7 @@ class SnowflakeWarehouse(Warehouse):
         return _Link(connection, connection.warehouse, connection.warehouse)
 
     def release(self, link: _Link, clean: bool) -> None:
-        """Snowflake cannot reset a session, so one that a node has changed is not used again."""
+        """Pool a connection, or close it if a node has changed it: Snowflake cannot reset a session."""
         if clean and (link.home or not link.current):
             link.idle_since = time.time()
             self._idle.append(link)
@@ -121,7 +123,10 @@ class SnowflakeWarehouse(Warehouse):
         return SnowflakeSession(self)
 
     def _is_alive(self, link: _Link) -> bool:
-        """Snowflake ends an idle session, after four hours or as a policy says. The connector gives up."""
+        """Tell whether a pooled connection still works.
+
+        Snowflake ends an idle session, after four hours or as a policy says. The connector gives up.
+        """
         if time.time() - link.idle_since < TRUSTED_IDLE_SECONDS:
             return True
         try:
@@ -132,12 +137,14 @@ class SnowflakeWarehouse(Warehouse):
 
 
 def _housekeep(link: _Link, sql: str, parameters: dict[str, str]) -> None:
-    """Without a limit, the connector would try an unreachable server for ever."""
+    """Run our own statement with a timeout, or the connector would try an unreachable server for ever."""
     with link.connection.cursor() as cursor:
         cursor.execute(sql, timeout=_HOUSEKEEPING_SECONDS, _statement_params=parameters)
 
 
 class SnowflakeSession(Session):
+    """One node's statements on Snowflake, with its query tag and its virtual warehouse."""
+
     _warehouse: SnowflakeWarehouse
     _connection: _Link
 
@@ -163,10 +170,10 @@ class SnowflakeSession(Session):
             self._virtual_warehouse = stored_name(name)
 
     def begin(self) -> None:
-        """As under dbt, only a `begin` in the SQL opens a transaction."""
+        """Do nothing: as under dbt, only a `begin` in the SQL opens a transaction."""
 
     def execute(self, sql: str, **options: Any) -> Outcome:
-        """The connector takes one statement at a time. A closing `commit` does not hide the outcome."""
+        """Run statements one by one, as the connector needs. A final `commit` does not hide the outcome."""
         outcome = None
         for statement in (text.strip() for _, text in DIALECT.split_statements(sql)):
             words = head(statement)
@@ -218,7 +225,7 @@ class SnowflakeSession(Session):
                 self._query(f"use schema {quote_name(database)}.{quote_name(schema)}")
 
     def verify_database(self, database: str) -> None:
-        """A session reaches every database of its account."""
+        """Accept any database: a session reaches all those of its account."""
 
     def type_name(self, type_code: Any) -> str:
         from snowflake.connector.constants import FIELD_ID_TO_NAME
@@ -247,7 +254,7 @@ class SnowflakeSession(Session):
             link.current = wanted
 
     def _try_lock(self, relation: Relation) -> bool:
-        """Snowflake has no advisory locks, so Airflow keeps the runs of a task apart."""
+        """Take no lock: Snowflake has no advisory ones, so Airflow keeps the runs of a task apart."""
         return True
 
     def _call(self, action: Callable[[], T]) -> T:

@@ -181,11 +181,13 @@ where c.oid = any ({oids})
 
 
 class Belonging(Struct, frozen=True):
+    """An index, constraint, grant, trigger or the like, with the SQL that makes and removes it."""
+
     kind: str
     name: str
     make: str
     remove: str | None
-    shape: str  # equal for two that can stand in for each other
+    shape: str  # equal for two that are interchangeable
 
     def __str__(self) -> str:
         return f'{self.kind} "{self.name}"' if self.name else self.kind

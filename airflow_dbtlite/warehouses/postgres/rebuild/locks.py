@@ -132,7 +132,10 @@ def lock_out_writers(query: Query, sql_name: str) -> bool:
 
 
 def _locks(sql_name: str, found: Existing, *, alone: bool) -> dict[int, str]:
-    """The outermost view comes first, as it does for a reader who comes through one."""
+    """Return the statement that takes each lock, by oid and in order.
+
+    The outermost view comes first, as it does for a reader who comes through one.
+    """
     views = [(v.oid, v.sql_name, v.owner) for v in reversed(found.dependents.views) if v.alterable]
     own = (found.oid, sql_name, found.owner)
     tables = [(int(oid), name, owner) for oid, name, owner in found.neighbours]

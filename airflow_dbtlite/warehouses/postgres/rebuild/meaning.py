@@ -1,4 +1,4 @@
-"""Proving that a view's or a policy's text keeps its meaning over changed columns.
+"""Checking that a view's or a policy's text keeps its meaning over changed columns.
 
 PostgreSQL keeps no author's text. What it writes out has aliases by position and casts that were implicit,
 and both suit only the columns that the text was first read against.
@@ -59,7 +59,10 @@ class Columns(Struct, frozen=True):
 
 
 def may_change_meaning(sql: str, before: Columns, after: Columns) -> bool:
-    """`varchar` has no operators or functions but those of `text`, unless it meets a `char`."""
+    """Tell whether the columns' new types could change what the text means.
+
+    `varchar` has no operators or functions but those of `text`, unless it meets a `char`.
+    """
     changes = {(before.types[name], after.types[name]) for name in before.retyped_in(after)}
     return bool(changes - {("character varying", "text")} or (changes and "bpchar" in sql))
 
@@ -236,7 +239,7 @@ def _select_items(sql: str) -> list[tuple[int, int, int]]:
 
 
 def _item_texts(written: str) -> list[str]:
-    """The first item is the probe's own."""
+    """Return the text of each select item but the first, which is the probe's own."""
     return [written[start:end] for start, end, _ in _select_items(written)[1:]]
 
 

@@ -98,7 +98,7 @@ def copy_ahead(query: Query, sql_name: str, successor: str) -> Sequence[Any]:
 
 
 class Refill(Struct, frozen=True):
-    """Read while the successor has the name."""
+    """What the old relation must take over from its successor, read while the successor has the name."""
 
     old: int
     new: Shape
@@ -107,7 +107,7 @@ class Refill(Struct, frozen=True):
     has_rows: bool  # the old table has the successor's already
 
     def take_over(self, query: Query, schema: str, name: str, successor: str) -> None:
-        """Drop the successor, once the old relation, which has its name back, holds all that it held."""
+        """Give the old relation, which has its name back, all that the successor holds, and drop that."""
         sql_name, held = f"{schema}.{name}", read_belongings(query, [self.old])[self.old]
         spare = {(part.kind, part.shape): part for part in held if part.kind not in _ALWAYS_MADE}
         if self.new.view_sql:  # replacing a view's query resets its options

@@ -63,7 +63,7 @@ def empty_table(
 
 
 def delete_rows(query: Query, sql_name: str) -> None:
-    """Empty a table that has no guards, in a way that older snapshots do not see if there is one."""
+    """Empty a table that has none of the `GUARDS`, if possible so that older snapshots still see its rows."""
     delete = f"delete from only {sql_name}"
     if not attempt(query, partial(query, delete), _NO_IDENTITY):
         return

@@ -52,6 +52,8 @@ select from pg_class c where oid = {0} and (relreplident = 'f' or exists (
 
 
 class Swap(Struct, frozen=True):
+    """Replaces one relation within a transaction, and keeps its views, policies and publications."""
+
     query: Query
     relay: Relay
     schema: str  # as SQL, and so is the name
@@ -140,7 +142,10 @@ class Swap(Struct, frozen=True):
         return f"alter table if exists {self.schema}.{name} rename to {new_name};"
 
     def _should_stay(self, old: Existing) -> bool:
-        """A table is cheaper to swap than to refill, so it stays only for the sake of others."""
+        """Tell whether to keep the old relation and refill it.
+
+        A table is cheaper to swap than to refill, so it stays only for the sake of others.
+        """
         views, others = old.dependents.views, old.dependents.others
         if old.kind != "r":
             return old.kind == "v" and bool(views)

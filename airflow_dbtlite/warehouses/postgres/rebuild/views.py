@@ -111,7 +111,7 @@ class Policy(Text, frozen=True):
 
 
 class ViewKeeper:
-    """Reads what depends on a relation while that is unchanged, and puts it back afterwards.
+    """Reads the views and policies on a relation before it changes, and puts them back afterwards.
 
     `retyped` names the columns whose types will change; None means that any may.
     """
@@ -151,7 +151,7 @@ class ViewKeeper:
         self._warnings: list[str] = []
 
     def detach(self) -> None:
-        """Free the relation. A view stays the same object, but a materialized one cannot."""
+        """Detach the views from the relation. A view stays the same object; a materialized one is dropped."""
         tied = {view.oid for view in self._found.tied_to(self._oid)}
         views = [view for view in self._found.reading(self._oid) if view.oid not in tied]
         self._detached = {view.oid for view in views}
@@ -159,7 +159,7 @@ class ViewKeeper:
         run_all(self._query, (_drop_sql(view) for view in views if view.materialized))
 
     def detach_policies(self) -> None:
-        """PostgreSQL will not retype a column that a policy mentions."""
+        """Drop the policies that mention a retyped column, which PostgreSQL would refuse to retype."""
         for text in self._policies.values():
             if self._retyped.intersection(text.columns):
                 self._query(self._policy_sql(text)[1])
@@ -217,7 +217,7 @@ class ViewKeeper:
                 dropped.add(view.oid)
 
     def _missing(self, oids: Collection[int]) -> set[int]:
-        """Look in the catalog, as `to_regclass` refuses a schema that this role may not use."""
+        """Return the views that the catalog lacks. `to_regclass` refuses a schema this role may not use."""
         views = map(self._views.__getitem__, oids)
         names = ", ".join(f"({v.oid}::bigint, {quote_text(v.schema)}, {quote_text(v.name)})" for v in views)
         absent = f"""select id from (values {names}) views (id, schema, name) where not exists (
@@ -257,7 +257,7 @@ class ViewKeeper:
         self._in_scope(text, run)
 
     def _attempt(self, action: Callable[[View], None], view: View) -> str | None:
-        """Return the reason if the view does not fit."""
+        """Try the action on a view, and return the reason if the view does not fit."""
         error = attempt(self._query, partial(action, view), UNFIT)
         return error.message.splitlines()[0] if error else None
 
@@ -305,7 +305,7 @@ class ViewKeeper:
         return bool(held & PROTECTIONS or self._query(_DEFAULT_PRIVILEGES))
 
     def _leave_placeholder(self, view: View) -> None:
-        """Keep the view's owner, options and grants for its node's next build."""
+        """Create an unreadable view that keeps the owner, options and grants for its node's next build."""
         fails = "current_setting('dbtlite.this_view_awaits_its_next_build')::boolean"
         self._query(f"create view {view.sql_name} as select where {fails}")
         revoke_all(self._query, view.sql_name)
