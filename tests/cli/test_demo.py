@@ -5,12 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import airflow_worker
 from tests.support.examples import EXAMPLES, deployed
 
 pytest_plugins = ["tests.support.airflow"]
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_blocked_branch_and_then_a_green_run(tmp_path, monkeypatch):
     monkeypatch.setenv("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", f"sqlite:///{tmp_path}/users_own.db")
     (tmp_path / ".demo").mkdir()

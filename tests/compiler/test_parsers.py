@@ -82,9 +82,7 @@ def test_any_selection_chooses_nodes_or_is_refused(duckdb_project):
     @given(noise(*methods, *"+@*,:. /[]ab1\0", "..", "**", "9" * 5000, "models"))
     def check(text):
         with suppress(CompileError):
-            assert select(manifest, Graph(manifest.nodes), Selection((text,)), warn=lambda _: None) <= set(
-                manifest.nodes
-            )
+            assert select(manifest, Graph(manifest.nodes), Selection((text,))).nodes <= set(manifest.nodes)
 
     check()
 

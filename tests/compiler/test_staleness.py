@@ -127,6 +127,7 @@ class History:
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_the_cache_equals_a_cold_compile_after_random_edits(duckdb_project, tmp_path, monkeypatch, seed):
     history, ways = History(duckdb_project, seed, monkeypatch), Counter()
     for _ in range(50):

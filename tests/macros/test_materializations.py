@@ -193,6 +193,7 @@ def test_without_quoting_names_fold_and_are_found_again(project):
     assert project.sql("select * from app_sales.orders") == ["1", "1"]
 
 
+@pytest.mark.slow
 def test_tables_under_shared_views_rebuild_in_parallel(project):
     pick, names = random.Random(1), [f"t{n}" for n in range(8)]
     project.write({f"models/{name}.sql": model("select 1 as x", materialized="table") for name in names})

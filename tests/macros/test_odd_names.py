@@ -42,6 +42,7 @@ def described(name, config):
 
 
 @pytest.mark.parametrize("warehouse", ["project", "duckdb_project"])
+@pytest.mark.slow
 def test_every_kind_of_node_builds_and_rebuilds(request, warehouse):
     project = request.getfixturevalue(warehouse)
     raw = f"{quoted('raw' + ODD)}.{quoted('people' + ODD)}"

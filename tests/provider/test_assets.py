@@ -170,6 +170,7 @@ def test_wrong_jobs_say_what_to_do(airflow, shop, arguments, message):
     assert message in seen(airflow, shop, f"job_dags('s', {arguments}, **PROJECT)")
 
 
+@pytest.mark.slow
 def test_every_import_gives_the_same_serialized_dags(airflow, shop, tmp_path):
     shop.write(LINKED)
     airflow.write(

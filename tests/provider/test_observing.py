@@ -183,6 +183,7 @@ def lineage_airflow(tmp_path):
         worker.submit(airflow_pages.stop_openlineage).result()
 
 
+@pytest.mark.slow
 def test_openlineage_gets_inputs_outputs_sql_and_test_results(lineage_airflow, project, tmp_path):
     project.write(airflow_shop.FILES)
     project.write(

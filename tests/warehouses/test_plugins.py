@@ -63,6 +63,7 @@ def test_it_builds_on_the_command_line_and_a_change_to_its_macros_is_seen(projec
 
 
 @pytest.mark.airflow
+@pytest.mark.slow
 def test_it_runs_in_a_dag(project, site, tmp_path):
     project.write(FILES)
     with airflow_support.started(tmp_path / "airflow", site) as airflow:

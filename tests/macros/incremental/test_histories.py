@@ -63,6 +63,7 @@ def fill_source(project, rows):
 
 
 @pytest.mark.parametrize(("seed", "nulls_match"), [(1, False), (2, True)])
+@pytest.mark.slow
 def test_every_strategy_agrees_with_its_model(any_project, seed, nulls_match):
     chance, strategies = random.Random(seed), Strategies(nulls_match)
     merges_batches = any_project.type == "postgres"

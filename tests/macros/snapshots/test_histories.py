@@ -7,6 +7,8 @@ import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+import pytest
+
 from tests.support.postgres import lines
 
 CLOCK = "{% macro default__snapshot_get_time() %}cast('{{ var('now') }}' as timestamp){% endmacro %}"
@@ -96,6 +98,7 @@ def literal(value):
     return "null" if value is None else f"'{value}'"
 
 
+@pytest.mark.slow
 def test_random_histories_match_the_model(any_project):
     chance, project = random.Random(1), any_project
     histories = {}

@@ -3,13 +3,15 @@
 import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date, timedelta
 
 import pytest
 
 from tests.execution.test_safety import WAITING, succeed, until
 from tests.support.faults import runner_for
+
+pytestmark = pytest.mark.slow
 
 # A build stops at this hook for as long as the test holds the lock.
 PAUSE = "select pg_advisory_xact_lock_shared(7)"
@@ -336,3 +338,20 @@ def test_a_role_without_temporary_tables_serves_a_waiting_copy(project, builder)
     with paused(project) as pool:
         copy = meanwhile(project, pool, copied, project)
     assert copy.result() == (1000, 1)
+
+
+def test_a_build_outlasts_a_deadlock_of_two_others_that_it_queues_between(project):
+    project.write(model(ROWS.format(n=1)))
+    project.run("run")
+    project.sql("create table other ()")
+    project.write(model(ROWS.format(n=2)))
+    runner, warehouse = runner_for(project)
+    with warehouse, ThreadPoolExecutor(3) as pool, ExitStack() as stack:
+        first, second = (stack.enter_context(closing(project.database.connect())).cursor() for _ in range(2))
+        for cursor, table in ((first, "app.t"), (second, "other")):
+            cursor.execute(f"set deadlock_timeout = '3s'; begin; select from {table}")
+        build = meanwhile(project, pool, runner.run, "model.shop.t")
+        meanwhile(project, pool, second.execute, "lock table app.t; commit")
+        meanwhile(project, pool, first.execute, "lock table other; commit")
+        assert build.result().status == "success", build.result().message
+    assert project.sql("select distinct build from app.t") == ["2"]

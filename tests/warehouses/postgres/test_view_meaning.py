@@ -128,6 +128,7 @@ SEEDS = range(int(os.environ.get("DBTLITE_TEST_SEEDS", 4)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_random_views_equal_fresh_ones_or_the_build_is_refused_with_nothing_changed(project, seed):
     chance, outcomes = random.Random(seed), []
     project.sql(OTHERS)

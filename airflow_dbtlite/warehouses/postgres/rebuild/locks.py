@@ -67,7 +67,10 @@ begin
       when undefined_table then outcome := 'gone';
       when lock_not_available then attempt := attempt + 1;
       when deadlock_detected then
-        if held = 0 then raise; end if;
+        -- Another attempt cannot help a session that waits for a lock from earlier in this transaction.
+        if held = 0 and exists (
+          select from pg_locks where not granted and pg_backend_pid() = any (pg_blocking_pids(pid))
+        ) then raise; end if;
         attempt := attempt + 1;
     end;
   end loop;
