@@ -10,7 +10,6 @@ from airflow_dbtlite.manifest.nodes import Freshness, Threshold
 from airflow_dbtlite.project.files import Warn
 from airflow_dbtlite.project.yaml.entries import Entry
 
-Warn = Warn
 FRESHNESS_KEYS = ("freshness", "loaded_at_field", "loaded_at_query")
 THRESHOLDS = ("warn_after", "error_after")
 PERIODS = ("minute", "hour", "day")

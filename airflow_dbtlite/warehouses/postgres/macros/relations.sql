@@ -19,13 +19,13 @@
 
 {% macro postgres__drop_relation(relation) %}
   {% call statement('drop_relation', auto_begin=false) -%}
-    {{ _take_turn_to_cascade(relation) }}
+    {{ _lock_for_cascade(relation) }}
     {{ get_drop_sql(relation) }}
   {%- endcall %}
 {% endmacro %}
 
 {# Two cascades that reach the same views in different orders deadlock, so those that reach any view queue. #}
-{% macro _take_turn_to_cascade(relation) -%}
+{% macro _lock_for_cascade(relation) -%}
   select pg_advisory_xact_lock(hashtext('dbtlite cascade')) where exists (
       select from pg_catalog.pg_depend d join pg_catalog.pg_rewrite r on r.oid = d.objid
       where d.classid = 'pg_rewrite'::regclass and d.refclassid = 'pg_class'::regclass and r.ev_class <> d.refobjid

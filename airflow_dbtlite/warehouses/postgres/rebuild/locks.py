@@ -36,7 +36,7 @@ declare
   oids oid[] := {oids};
   usual int := (select setting from pg_settings where name = 'lock_timeout');
   deadline timestamptz := clock_timestamp() + least({patience}, nullif(usual, 0) / 1000.0) * interval '1 s';
-  turns int[] := array(select generate_series(1, cardinality(locks)));
+  positions int[] := array(select generate_series(1, cardinality(locks)));
   outcome text := 'busy';
   attempt int := 0;
   held int;
@@ -46,7 +46,7 @@ begin
     held := 0;
     begin
       perform set_config('lock_timeout', '5', true);
-      foreach i in array case when attempt % 2 = 1 then i || turns else turns end loop
+      foreach i in array case when attempt % 2 = 1 then i || positions else positions end loop
         begin
           execute locks[i];
         exception when lock_not_available then
