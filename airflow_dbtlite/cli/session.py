@@ -24,7 +24,7 @@ from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.selection.selector import Selected, select
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.packages import PROJECT_FILE, require_project
-from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID, Invocation, Window
+from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID, Batches, Invocation
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class CommandSession:
         project_dir: Path,
         profile: str | None,
         display: Display,
-        unfinished: Mapping[str, list[Window]] | None,
+        unfinished: Mapping[str, Batches | None] | None,
     ) -> None:
         self.unfinished = unfinished
         self.display = display
@@ -105,7 +105,7 @@ class CommandSession:
             warn_error_options=self._warn_error_options,
             empty=options.empty,
             event_time=options.event_time,
-            retried_batches={key: batches for key, batches in (unfinished or {}).items() if batches},
+            retried_batches={key: b for key, b in (unfinished or {}).items() if b and b.can_resume},
             selected=lambda: sorted(self.chosen),
             args=options.as_arguments(),
         )

@@ -65,7 +65,8 @@ def overridden(base: Manifest, overrides: Overrides, nodes: Sequence[str] | None
     if not inputs:
         return same
     compare = partial(_changes, base, overrides, inputs)
-    if set(inputs).isdisjoint(base.header.setting_inputs):
+    # Through `graph` and `results`, any task may read the placeholder id in another node's config.
+    if set(inputs).isdisjoint([*base.header.setting_inputs, "invocation"]):
         if nodes is None:
             changes = compare()
             return base.with_changes(overrides.vars, changes.settings, changes.nodes)

@@ -99,8 +99,8 @@ class GraphExecutor:
             # For a source, `error` would mean that it is stale.
             status: Status = "runtime error" if key.startswith("source.") else "error"
             message = mask(f"Unexpected {type(error).__name__} in dbtlite: {error}.{hint}")
-            retryable = isinstance(error, OSError | MemoryError)
-            return Result(unique_id=key, status=status, message=message, retryable=retryable)
+            # It may come from signing in, or from the machine.
+            return Result(unique_id=key, status=status, message=message, retryable=True)
 
 
 def first_to_finish(futures: Collection[Future[Any]]) -> set[Future[Any]]:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from airflow_dbtlite.templating.invocation import Batches
+
 Status = Literal[
     "success", "error", "skipped", "pass", "fail", "warn", "runtime error", "no-op", "partial success"
 ]
@@ -30,18 +32,6 @@ class Age(Struct, frozen=True):
         return (self.snapshotted_at - self.max_loaded_at).total_seconds()
 
 
-class Batches(Struct, frozen=True):
-    """The windows that one attempt at a microbatch model built, and those that it did not."""
-
-    successful: list[tuple[datetime, datetime]]
-    failed: list[tuple[datetime, datetime]]
-
-    @property
-    def to_resume(self) -> list[tuple[datetime, datetime]]:
-        """The only batches that the next attempt needs. With none, it plans its batches anew."""
-        return self.failed if self.successful else []
-
-
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The outcome of one node, hook or operation.
 
@@ -60,7 +50,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     relation_name: str | None = None
     age: Age | None = None
     batches: Batches | None = None
-    retryable: bool = False  # a connection or database error, as opposed to a fault in the project or data
+    retryable: bool = False  # as opposed to a known fault in the project or its data
 
     @property
     def failed(self) -> bool:

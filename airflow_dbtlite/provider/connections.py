@@ -35,7 +35,7 @@ def warehouse_for(
         if not (error.name or "").startswith("airflow.providers."):
             raise
         raise CompileError(
-            f"Airflow's {type} provider is missing. Install it: pip install 'airflow-dbtlite[{type}]'"
+            f"Airflow's {type} provider is missing. Install it: {plugin.install_command}"
         ) from None
     made = warehouse(hooked.connect, file=hooked.file)
     made.query_tag = hooked.query_tag

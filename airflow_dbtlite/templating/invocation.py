@@ -16,6 +16,18 @@ Window = tuple[datetime, datetime]  # from the first time, up to but not includi
 PLACEHOLDER_ID = "00000000-0000-0000-0000-000000000000"
 
 
+class Batches(Struct, frozen=True):
+    """The windows that the attempts at a microbatch model have built, and those that are left."""
+
+    successful: list[Window]
+    failed: list[Window]
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether the next attempt goes on from here. Otherwise it plans its batches anew."""
+        return bool(self.successful and self.failed)
+
+
 class Invocation(Struct, frozen=True, kw_only=True):
     """One command, or one DAG run."""
 
@@ -26,10 +38,10 @@ class Invocation(Struct, frozen=True, kw_only=True):
     store_failures: bool = False
     warn_error_options: WarnErrorOptions = field(default_factory=WarnErrorOptions)
     empty: bool = False
-    # What microbatch models build: a DAG run's interval, the command's window, or the batches that failed.
+    # What microbatch models build: a DAG run's interval, the command's window, or an earlier attempt's.
     data_interval: Window | None = None
     event_time: Window | None = None
-    retried_batches: Mapping[str, Sequence[Window]] = {}
+    retried_batches: Mapping[str, Batches] = {}
     logical_date: datetime | None = None
     # For freshness: the zone of load times that have none, and the time that a source must have reached.
     load_zone: tzinfo | None = None

@@ -68,6 +68,11 @@ class Dialect:
         mark = self._name_quote
         return mark + name.replace(mark, mark * 2) + mark
 
+    def folded(self, written: str) -> str:
+        """Return a name without its quotes or, if it has none, in lower case, for comparing."""
+        mark = self._name_quote
+        return written[1:-1].replace(mark * 2, mark) if written.startswith(mark) else written.lower()
+
     def quote_text(self, text: str) -> str:
         escaped = text.replace("\\", "\\\\") if self._escapes_with_backslash else text
         return "'" + escaped.replace("'", "''") + "'"

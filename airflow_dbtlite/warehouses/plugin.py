@@ -60,7 +60,8 @@ class WarehousePlugin(Struct, frozen=True, kw_only=True):
     type: str
     version: str = __version__  # a new one discards what was compiled for the warehouse
     warehouse: str  # a subclass of Warehouse: sessions, dialect, relations, columns and profiles.yml
-    driver: str | None = None  # the module that this warehouse's extra installs
+    driver: str | None = None  # the module that it needs
+    requirement: str | None = None  # what to install for its driver and hook; by default, our extra
 
     macros: Path | None = None  # a folder that joins the built-in package `dbt`
     parents: tuple[str, ...] = ()  # the types whose macros it inherits, nearest first
@@ -78,3 +79,8 @@ class WarehousePlugin(Struct, frozen=True, kw_only=True):
     asset_name: Callable[[AssetNamespace, Relation], AssetName]
     lineage_namespace: str  # OpenLineage's, with members of `target` in braces
     lineage_name: Callable[[str], str] = str  # spells `database.schema.table` as OpenLineage does
+
+    @property
+    def install_command(self) -> str:
+        requirement = self.requirement or f"airflow-dbtlite[{self.type}]"
+        return f"pip install '{requirement}'"

@@ -79,7 +79,7 @@ def warehouse_class(type: str) -> _WarehouseClass:
     """Return the class of a warehouse type, without importing its driver."""
     plugin = plugin_for(type)
     if plugin.driver and find_spec(plugin.driver) is None:
-        raise CompileError(f"The {type} driver is not installed. Run: pip install 'airflow-dbtlite[{type}]'")
+        raise CompileError(f"The {type} driver is not installed. Run: {plugin.install_command}")
     found: _WarehouseClass = resolve_name(plugin.warehouse)
     return found
 

@@ -1,5 +1,6 @@
 """The command line and a DAG follow the same rules."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -63,9 +64,10 @@ def test_an_unexpected_exception_is_the_error_of_one_node(airflow, duckdb_projec
         "child": "skipped",
     }
 
-    airflow.write(duckdb_project)
+    again = "dict(retries=1, retry_delay=timedelta(0))"
+    airflow.write(duckdb_project, f"dag = DbtLiteDag(DAG_ID, operator_args={again}, **PROJECT)")
     run = airflow.run()
-    assert (run.state, run.statuses()) == ("failed", statuses)
+    assert (run.state, run.statuses(), run.tries["test.orders"]) == ("failed", statuses, 2)
     assert "Unexpected ValueError" in run.log
 
 
@@ -108,17 +110,17 @@ BATCHED = """
 select {{ day }} as id, now() as at, 1 / (nextval('day_{{ day }}') - {{ (day == '20240102') | int }}) as n
 """
 DAYS = [f"day_2024010{n}" for n in (1, 2, 3)]
+AFRESH = ";".join(["drop table app.m", *(f"alter sequence {day} restart" for day in DAYS)])
 ATTEMPTS = "select last_value from pg_sequences order by sequencename"
 
 
-def test_the_next_attempt_runs_only_the_batches_that_failed(airflow, project):
-    project.write({"models/m.sql": BATCHED})
+def fail_one_batch(project, sql=BATCHED):
+    project.write({"models/m.sql": sql})
     project.sql(";".join(f"create sequence {day}" for day in DAYS))
     project.run("run --event-time-start 2024-01-01 --event-time-end 2024-01-04", fails=True)
-    project.run("retry")
-    assert project.sql(ATTEMPTS) == ["1", "2", "1"]
 
-    project.sql(";".join(["drop table app.m", *(f"alter sequence {day} restart" for day in DAYS)]))
+
+def run_with_a_retry(airflow, project, more=""):
     schedule = "'@daily'" if AIRFLOW_2 else "CronDataIntervalTimetable('@daily', 'UTC')"
     airflow.write(
         project,
@@ -126,9 +128,83 @@ def test_the_next_attempt_runs_only_the_batches_that_failed(airflow, project):
         from airflow.timetables.interval import CronDataIntervalTimetable
         again = dict(retries=1, retry_delay=timedelta(0))
         dag = DbtLiteDag(DAG_ID, schedule={schedule}, operator_args=again, **PROJECT)
+        {more}
         """,
     )
     run = airflow.run(logical_date=datetime(2024, 1, 4, 5, tzinfo=UTC))
     assert (run.state, run.tries["model.m"]) == ("success", 2)
+
+
+def test_the_next_attempt_runs_only_the_batches_that_failed(airflow, project):
+    fail_one_batch(project)
+    project.run("retry")
+    assert project.sql(ATTEMPTS) == ["1", "2", "1"]
+
+    project.sql(AFRESH)
+    run_with_a_retry(airflow, project)
     assert project.sql(ATTEMPTS) == ["1", "2", "1"]
     assert project.sql("select count(*) from app.m") == ["3"]
+
+
+def test_a_pre_hook_may_delete_finished_batches_so_all_run_again(airflow, project):
+    hook = "{% if is_incremental() %}delete from {{ this }}{% endif %}"
+    fail_one_batch(project, BATCHED.replace("lookback=2", f"lookback=2, pre_hook={hook!r}"))
+    project.run("retry")
+    assert project.sql("select count(*) from app.m") == ["3"]
+
+    project.sql(AFRESH)
+    run_with_a_retry(airflow, project)
+    assert project.sql("select count(*) from app.m") == ["3"]
+
+
+def test_all_batches_run_again_if_the_table_is_gone(project):
+    fail_one_batch(project)
+    project.sql("drop table app.m")
+    project.run("retry")
+    assert project.sql("select count(*) from app.m") == ["3"]
+
+
+def test_a_batch_that_fails_twice_is_still_the_one_that_is_left(project):
+    fail_one_batch(project)
+    project.sql(f"alter sequence {DAYS[1]} restart")
+    project.run("retry", fails=True)
+    project.run("retry")
+    assert project.sql(ATTEMPTS) == ["1", "2", "1"]
+
+
+def test_all_batches_run_again_after_a_task_of_the_user(airflow, project):
+    fail_one_batch(project)
+    project.sql(AFRESH)
+    run_with_a_retry(
+        airflow, project, "task(task_id='load', dag=dag)(lambda: 1)() >> dag.get_task('model.m')"
+    )
+    assert project.sql(ATTEMPTS) == ["2", "2", "2"]
+
+
+def test_with_warn_error_a_run_may_select_from_one_of_several_groups(airflow, duckdb_project):
+    duckdb_project.configure("flags: {warn_error: true}")
+    duckdb_project.write(MODELS)
+    airflow.write(
+        duckdb_project,
+        """
+        with DAG(DAG_ID, schedule=None) as dag:
+            for name in ("orders", "people"):
+                DbtLiteTaskGroup(group_id=name, select=name, **PROJECT)
+        """,
+    )
+    run = airflow.run(conf={"select": "orders"})
+    assert (run.state, run.states["orders.model.orders"]) == ("success", "success")
+
+
+def test_hooks_and_artifacts_see_the_invocation_id_in_a_config(airflow, duckdb_project, tmp_path):
+    hook = "create or replace table app.seen as select '{{ results[0].node.config.meta.run }}' as run"
+    duckdb_project.configure(f'on-run-end: ["{hook}"]')
+    duckdb_project.write({"models/a.sql": "{{ config(meta={'run': invocation_id}) }} select 1 as id"})
+    airflow.write(duckdb_project, f"dag = DbtLiteDag(DAG_ID, artifacts_path='{tmp_path}/out', **PROJECT)")
+    for _ in range(2):
+        own = airflow.run().xcoms["run_end", "run_results.json"]["metadata"]["invocation_id"]
+        assert duckdb_project.sql("select run from app.seen") == [own]
+    manifests = [json.loads(path.read_bytes()) for path in tmp_path.glob("out/*/*/manifest.json")]
+    assert {
+        m["nodes"]["model.shop.a"]["meta"]["run"] == m["metadata"]["invocation_id"] for m in manifests
+    } == {True}

@@ -33,6 +33,8 @@ def test_what_a_running_task_relies_on(airflow, duckdb_project):
                 if state.get() is None:
                     state.set("from the first attempt")
                     raise RuntimeError("once")
+                internals.add_params(context, {"added": 1})
+                assert self.render_template("{{ params.added }}", context) == "1"
                 self.sql = state.get()
                 internals.store_rendered_fields(context)
                 internals.keep_outlets(self, lambda outlet: "kept" in outlet.uri)

@@ -10,9 +10,8 @@ import msgspec
 
 from airflow_dbtlite.cli.options import Options
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.execution.results import Batches
 from airflow_dbtlite.masking import MASK
-from airflow_dbtlite.templating.invocation import Window
+from airflow_dbtlite.templating.invocation import Batches
 
 COMMANDS = ("build", "run", "test", "seed", "snapshot", "compile", "run-operation")
 UNFINISHED = frozenset({"error", "fail", "skipped", "runtime error", "partial success"})
@@ -35,8 +34,8 @@ class _RunResults(msgspec.Struct):
     args: dict[str, Any]
 
 
-def resume(options: Options, path: Path) -> tuple[Options, dict[str, list[Window]]]:
-    """Return the last command's options, and its unfinished nodes with any batches that are left."""
+def resume(options: Options, path: Path) -> tuple[Options, dict[str, Batches | None]]:
+    """Return the last command's options, and its unfinished nodes with their batches."""
     previous = _read(path)
     args = previous.args
     if args.get("which") not in COMMANDS:
@@ -61,9 +60,7 @@ def resume(options: Options, path: Path) -> tuple[Options, dict[str, list[Window
         inherited["profiles_dir"] = Path(args.get("profiles_dir") or "").resolve()
 
     unfinished = {
-        result.unique_id: result.batch_results.to_resume if result.batch_results else []
-        for result in previous.results
-        if result.status in UNFINISHED
+        result.unique_id: result.batch_results for result in previous.results if result.status in UNFINISHED
     }
     return replace(options, which=args["which"], **inherited), unfinished
 

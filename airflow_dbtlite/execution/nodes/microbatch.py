@@ -9,11 +9,11 @@ from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.execution.compiling import compile_node
 from airflow_dbtlite.execution.nodes import materializing
 from airflow_dbtlite.execution.nodes.batches import ID_FORMATS, plan_batches
-from airflow_dbtlite.execution.results import Batches, Result
+from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.adapter.base import Adapter
 from airflow_dbtlite.templating.context.running import RunContext
-from airflow_dbtlite.templating.invocation import Window
+from airflow_dbtlite.templating.invocation import Batches, Window
 from airflow_dbtlite.warehouses.relation import Relation
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,14 @@ class BatchContext(RunContext):
     """The context of one batch, in which parents with an `event_time` show only the batch's rows."""
 
     def __init__(
-        self, outer: RunContext, node: Node, batches: list[Window], index: int, *, held: bool
+        self,
+        outer: RunContext,
+        node: Node,
+        batches: list[Window],
+        index: int,
+        *,
+        held: bool,
+        resumes: bool = False,
     ) -> None:
         super().__init__(outer.run, node, outer.session)
         start, end = batches[index]
@@ -34,7 +41,7 @@ class BatchContext(RunContext):
         config = self.config
         config["__dbt_internal_microbatch_event_time_start"] = start
         config["__dbt_internal_microbatch_event_time_end"] = end
-        if index > 0 or node.unique_id in self.invocation.retried_batches:
+        if index > 0 or resumes:
             config["full_refresh"] = False
         if index > 0:
             config["pre-hook"] = []
@@ -68,24 +75,30 @@ class _HeldAdapter(Adapter):
 def build(context: RunContext, node: Node) -> Result:
     invocation, session = context.invocation, context.session
     assert session is not None
-    retried = invocation.retried_batches.get(node.unique_id)
+    replaces = context.call("load_relation", context.lookup("this")) is not None
     from_begin = not context.call("is_incremental")
-    batches = list(retried or plan_batches(node.config, invocation, from_begin=from_begin))
+    # Finished batches went with their table, and a pre-hook that runs again may delete them.
+    earlier = invocation.retried_batches.get(node.unique_id) if replaces else None
+    resumes = bool(earlier and not node.config["pre-hook"])
+    done: list[Window] = list(earlier.successful) if earlier and resumes else []
+    if earlier:
+        batches = earlier.failed if resumes else sorted(earlier.successful + earlier.failed)
+    else:
+        batches = plan_batches(node.config, invocation, from_begin=from_begin)
+    total = len(done) + len(batches)
     # A later run would take a table that holds only its first batches for a whole one. A window that is
     # given adds to what exists, so there each batch can commit by itself, unless it replaces a table.
-    is_given = bool(retried or invocation.event_time or invocation.data_interval)
-    replaces = context.call("load_relation", context.lookup("this")) is not None
-    held = from_begin and not retried and (replaces or not is_given)
+    is_given = bool(invocation.event_time or invocation.data_interval)
+    held = from_begin and not resumes and (replaces or not is_given)
     staging = None
     if held and len(batches) > 1:
         staging = BatchContext(context, node, batches, 0, held=False).call("_begin_staged_batches")
 
-    done: list[Window] = []
     errors: list[CompileError | WarehouseError] = []
     rows, sql = 0, None
     shared: dict[str, object] = {}
     for index, window in enumerate(batches):
-        batch = BatchContext(context, node, batches, index, held=held)
+        batch = BatchContext(context, node, batches, index, held=held, resumes=resumes)
         if staging:
             batch.stage_in(node, staging, index + 1)
         elif held:
@@ -97,7 +110,7 @@ def build(context: RunContext, node: Node) -> Result:
             rows += max(materializing.build(batch, node).adapter_response.get("rows_affected") or 0, 0)
         except (CompileError, WarehouseError) as error:
             error.message = f"Batch {batch.batch_id}: {error.message}"
-            if held or index == 0:
+            if held or not done:
                 raise
             errors.append(error)
             session.rollback()
@@ -106,7 +119,7 @@ def build(context: RunContext, node: Node) -> Result:
     if staging:
         last = BatchContext(context, node, batches, len(batches) - 1, held=False)
         last.call("_publish_staged_batches", staging)
-    summary = f"{len(done)} of {len(batches)} batches"
+    summary = f"{len(done)} of {total} batches"
     return Result(
         unique_id=node.unique_id,
         status="partial success" if errors else "success",
@@ -114,6 +127,6 @@ def build(context: RunContext, node: Node) -> Result:
         failures=len(errors),
         adapter_response={"_message": summary, "rows_affected": rows},
         compiled_code=sql,
-        batches=Batches(done, [window for window in batches if window not in done]),
+        batches=Batches(sorted(done), [window for window in batches if window not in done]),
         retryable=all(isinstance(error, WarehouseError) for error in errors),
     )

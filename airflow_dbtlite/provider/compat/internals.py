@@ -47,6 +47,12 @@ def unvalidated_params(dag: sdk.DAG) -> dict[str, Any]:
     return {name: param.value for name, param in given.items() if param.has_value or param.value is None}
 
 
+def add_params(context: sdk.Context, defaults: Mapping[str, Any]) -> None:
+    """Give a running task the params that its DAG was imported without."""
+    for name, value in defaults.items():
+        context["params"].setdefault(name, value)
+
+
 def used_ids(group: sdk.TaskGroup) -> Collection[str | None]:
     """Return the ids of all the tasks and groups of the group's DAG."""
     return group.used_group_ids

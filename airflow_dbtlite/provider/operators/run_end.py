@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -132,8 +133,12 @@ class RunEndOperator(ProjectOperator):
         now = datetime.now(UTC)
         starts = (timing.started_at for result in (*results, *checks) for timing in result.timing)
         elapsed = (now - min(starts, default=now)).total_seconds()
-        hidden = list(secrets_among(TaskRun(self._project, context).all_vars()))
-        artifacts = builder.ArtifactBuilder(self._project.manifest, self._invocation(context, {}), hidden)
+        run, manifest = TaskRun(self._project, context), self._project.manifest
+        if "invocation" in manifest.header.inputs:
+            with suppress(DbtLiteError):  # run_start has failed with it
+                manifest = run.manifest([])
+        hidden = list(secrets_among(run.all_vars()))
+        artifacts = builder.ArtifactBuilder(manifest, self._invocation(context, {}), hidden)
         checked = [check for check in checks if check.status != "skipped"]
         files = {
             builder.RUN_RESULTS: artifacts.run_results_json(fit_for_xcom(results), elapsed),

@@ -32,18 +32,20 @@ class RunStartOperator(ProjectOperator):
             for warning in run.selection_warnings():
                 self.log.warning("%s", hide_secrets(warning))
             if not run.among(key for task in self._project.plan.tasks.values() for key in task.nodes):
-                self._warn_of_nothing_to_do()
+                self._warn_of_nothing_to_do(run)
             results = runner.run_hooks("on-run-start")
         for result in results:
             log_result(result)
         push_results(context, results)
         raise_failures(results)
 
-    def _warn_of_nothing_to_do(self) -> None:
+    def _warn_of_nothing_to_do(self, run: TaskRun) -> None:
         """Warn that the selection is empty, or fail if that warning counts as an error.
 
-        A job may well have lost all its nodes to earlier ones, so there it is never an error.
+        It never does for a job, which may have lost its nodes to earlier ones, or for one of several groups.
         """
         options, flags = self._project.options, self._project.manifest.settings.flags
-        warn_error = WarnErrorOptions.of_project({} if options and options.chain else flags)
+        warn_error = WarnErrorOptions.of_project(
+            {} if run.shares_select or (options and options.chain) else flags
+        )
         warn_error.warn({"The selection matches no node, so this run builds nothing.": "NothingToDo"})

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.planning.options import as_tuple
-from airflow_dbtlite.provider.compat import sdk
+from airflow_dbtlite.provider.compat import internals, sdk
 from airflow_dbtlite.templating.jinja.sandbox import verbatim
 
 FORM: Mapping[str, Mapping[str, Any]] = {
@@ -51,8 +51,7 @@ class Parameters(Struct, frozen=True):
     @classmethod
     def of(cls, context: sdk.Context) -> Parameters:
         # One of our tasks imports the DAG without the form, which Airflow is slow to validate.
-        for name, param in FORM.items():
-            context["params"].setdefault(name, param["default"])
+        internals.add_params(context, {name: param["default"] for name, param in FORM.items()})
         given = {**context["params"], **(context["dag_run"].conf or {})}
         select, vars, full_refresh = (given.get(name) for name in FORM)
         words = select if isinstance(select, list) else [select or ""]

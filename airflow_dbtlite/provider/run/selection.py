@@ -10,12 +10,13 @@ from airflow_dbtlite.manifest.cache import cached
 from airflow_dbtlite.manifest.nodes import TESTS
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.selection.selector import Selected, select
+from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.planning.plan import RUN_END
 from airflow_dbtlite.planning.reads import tables_tested
 from airflow_dbtlite.provider.project import Project
 
 
-def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> Selected:
+def chosen_nodes(project: Project, criteria: tuple[str, ...], *, must_match: bool) -> Selected:
     """Return the plan's nodes that match, and the sources above them, which stand for their gates."""
     manifest = project.manifest
 
@@ -24,13 +25,19 @@ def chosen_nodes(project: Project, criteria: tuple[str, ...]) -> Selected:
         from airflow_dbtlite.manifest.graph import Graph
 
         graph, tasks = Graph(manifest.nodes), project.plan.tasks.values()
-        matched = select(manifest, graph, Selection(criteria))
+        matched = select(
+            manifest, graph, Selection(criteria), warn_error=None if must_match else WarnErrorOptions()
+        )
         nodes = matched.nodes & {key for task in tasks if task.kind == "nodes" for key in task.nodes}
         gates = {key for task in tasks if task.kind == "gate" for key in task.nodes}
         return Selected(nodes | gates & (graph.ancestors(nodes) | matched.nodes), matched.warnings)
 
     return cached(
-        "selection", (manifest.cache_key, project.options, criteria), Selected, choose, manifest.edition
+        "selection",
+        (manifest.cache_key, project.options, criteria, must_match),
+        Selected,
+        choose,
+        manifest.edition,
     )
 
 

@@ -86,7 +86,16 @@ class TaskRun:
     def _selected(self) -> Selected:
         from airflow_dbtlite.provider.run.selection import chosen_nodes
 
-        return chosen_nodes(self._project, self.parameters.select)
+        return chosen_nodes(self._project, self.parameters.select, must_match=not self.shares_select)
+
+    @cached_property
+    def shares_select(self) -> bool:
+        """Whether the run has a `select` that may be meant for another group of the DAG."""
+        tasks = internals.tasks_built(self._context["dag"]).values() if self.parameters.select else ()
+        projects = (getattr(task, "_project", None) for task in tasks)
+        return any(
+            isinstance(p, Project) and p.options not in (None, self._project.options) for p in projects
+        )
 
     def narrowed(self, tasks: Mapping[str, Task]) -> dict[str, Task]:
         """Return the tasks with just the nodes that this run selects. Bad parameters fail here."""

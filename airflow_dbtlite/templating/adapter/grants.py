@@ -46,7 +46,7 @@ def changes(held: Grants, wanted: Mapping[str, Sequence[str]], dialect: Dialect)
         for name in names
     }
     want = {
-        (privilege.lower(), _stored(name)): (privilege, name)
+        (privilege.lower(), dialect.folded(name)): (privilege, name)
         for privilege, names in wanted.items()
         for name in grantees_sql(names, dialect)
     }
@@ -59,7 +59,3 @@ def by_privilege(pairs: Iterable[tuple[str, str]]) -> Grants:
     for privilege, grantee in pairs:
         grants.setdefault(privilege, []).append(grantee)
     return grants
-
-
-def _stored(name: str) -> str:
-    return name[1:-1].replace('""', '"') if name.startswith('"') else name.lower()

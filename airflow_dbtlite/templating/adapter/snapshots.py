@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.templating.adapter.host import Host
 from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.relation import Relation
 
@@ -27,6 +28,8 @@ def hard_deletes_mode(config: Mapping[str, Any]) -> str:
 
 class SnapshotMethods(ABC):
     """The part of `Adapter` that finds a snapshot's strategy and checks its table."""
+
+    _host: Host
 
     @abstractmethod
     def get_columns_in_relation(self, relation: Relation) -> list[Column]: ...
@@ -75,4 +78,4 @@ class SnapshotMethods(ABC):
     ) -> list[str]:
         present = {column.name.lower() for column in self.get_columns_in_relation(relation)}
         names = ((renamed or {}).get(name) or name for name in wanted)
-        return [name for name in names if name.strip('"').lower() not in present]
+        return [name for name in names if self._host.warehouse.dialect.folded(name).lower() not in present]
