@@ -3,8 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Set UV to uv's program to install with that, which is quicker.
 INSTALL = $(if $(UV),$(UV) pip install --python $(@D),$(@D)/bin/python -m pip install --no-compile) --quiet
-# Some tests mostly wait, and those of one file may share a scheduler.
-PYTEST_ARGS ?= -n 3 --dist loadfile
+# Some tests mostly wait.
+PYTEST_ARGS ?= -n 3 --dist loadgroup
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DO_NOT_TRACK := 1

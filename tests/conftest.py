@@ -34,6 +34,9 @@ def pytest_itemcollected(item):
             item.add_marker(mark)
     if any(map(item.get_closest_marker, SLOW_TIERS)):
         item.add_marker("slow")
+    # The tests of a file may share a scheduler. Those of the fault sweep share nothing, and take longest.
+    if not item.get_closest_marker("faults"):
+        item.add_marker(pytest.mark.xdist_group(item.path.relative_to(ROOT).as_posix()))
 
 
 def pytest_collection_modifyitems(config, items):
