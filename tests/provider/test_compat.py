@@ -45,6 +45,8 @@ def test_what_a_running_task_relies_on(airflow, duckdb_project):
             own = Own(task_id="own", dag=dag, retries=1, retry_delay=timedelta(0), outlets=outlets)
             task(task_id="first", dag=dag)(lambda: None)() >> own
             internals.register(dag)
+            if not sdk.AIRFLOW_3:  # whose dag.test() emits events only for datasets that it knows
+                dag.sync_to_db()
 
         make()
         """,

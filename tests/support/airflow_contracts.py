@@ -53,7 +53,8 @@ def every_way_to_look_a_task_up_asks_for_it():
 
     shortcuts.supply_on_demand(dag, [group], supply)
     assert internals.tasks_built(dag) == {}
-    found = [dag.get_task("g.a"), dag.task_dict["g.b"], group.get_child_by_label("c"), group["d"]]
+    found = [dag.get_task("g.a"), dag.task_dict["g.b"], group.get_child_by_label("c")]
+    found.append(group["d"] if sdk.AIRFLOW_3 else group.get_child_by_label("d"))
     assert [task.task_id for task in found] == ["g.a", "g.b", "g.c", "g.d"]
     assert dag.has_task("g.e")
     assert list(internals.tasks_built(dag)) == asked
