@@ -63,8 +63,9 @@ cosmos: .venv-cosmos/.installed
 	$(INSTALL) -c constraints.txt -e '.[duckdb,snowflake,dev]'
 	@touch $@ .venv/.demo
 
+# Exactly the pins, which leave out dbt-core-experimental-parser: installing that downloads a program.
 .venv-dbt/.installed: constraints-dbt.txt | .venv-dbt/pyvenv.cfg
-	$(INSTALL) -c constraints-dbt.txt dbt-core dbt-postgres dbt-duckdb dbt-snowflake
+	$(INSTALL) --no-deps -r constraints-dbt.txt
 	@touch $@
 
 .venv-airflow2/.installed: pyproject.toml constraints-airflow2.txt | .venv-airflow2/pyvenv.cfg

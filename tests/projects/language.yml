@@ -176,6 +176,7 @@ analyses/look.sql: select * from {{ ref('totals') }}
 tests/no_events_yet.sql: select * from {{ ref('stg_events') }}
 macros/taxed.sql: |
   {% macro default__taxed(column) %}({{ org.default__taxed(column) }} + 1){% endmacro %}
+packages.yml: "packages: [{local: dbt_packages/org}]"
 dbt_packages/org/dbt_project.yml: |
   {name: org, version: "1.0", config-version: 2, vars: {rate: 2}, models: {org: {+materialized: table}}}
 dbt_packages/org/macros/all.sql: |

@@ -1,6 +1,7 @@
 # Unit tests in every form. Those named `wrong_*` must fail, and the others pass.
 dbt_project.yml: "{name: shop, version: '1.0', config-version: 2, profile: shop, vars: {rate: 1}}"
 macros/fee.sql: "{% macro fee() %}0{% endmacro %}"
+packages.yml: "packages: [{local: dbt_packages/org}]"
 dbt_packages/org/dbt_project.yml: "{name: org, version: '1.0', config-version: 2}"
 dbt_packages/org/macros/bonus.sql: "{% macro bonus() %}0{% endmacro %}"
 models/orders.sql: |
