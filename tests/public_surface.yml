@@ -25,6 +25,8 @@ flags of every command: --cache-selected-only --debug --defer --defer-state --fa
   --quiet --record-timing-info --send-anonymous-usage-stats --show-all-deprecations --show-resource-report --static-parser
   --target --upload-to-artifacts-ingest-api --use-colors --use-colors-file --use-experimental-parser --use-fast-test-edges
   --version-check --warn-error --warn-error-options --write-json -d -q -t -x
+  --hints-enabled --no-hints-enabled --maximum-seed-size-mib --snowflake-projects-otel --no-snowflake-projects-otel --sqlparse
+  --use-v2-parser --no-use-v2-parser --v2-parser
 flags:
   ? ''
   : --version -V -v
@@ -35,7 +37,8 @@ flags:
   check: --conn-id --database --exclude --macro --model --models --schema --select --selector --state --target-path --threads
     --type --vars -m -s
   clean: --clean-project-files-only --no-clean-project-files-only --target-path --vars
-  compile: --conn-id --database --empty --event-time-end --event-time-start --exclude --full-refresh --inline --model
+  compile: --inject-ephemeral-ctes --no-inject-ephemeral-ctes
+    --conn-id --database --empty --event-time-end --event-time-start --exclude --full-refresh --inline --model
     --models --no-empty --output --sample --schema --select --selector --state --target-path --threads --type --vars -f
     -m -s
   demo: ''
@@ -46,8 +49,8 @@ flags:
   retry: --conn-id --database --full-refresh --schema --state --target-path --threads --type --vars -f
   run: --conn-id --database --empty --event-time-end --event-time-start --exclude --full-refresh --model --models --no-empty
     --sample --schema --select --selector --state --target-path --threads --type --vars -f -m -s
-  run-operation: --args --conn-id --database --schema --state --target-path --threads --type --vars macro
-  seed: --conn-id --database --exclude --full-refresh --model --models --schema --select --selector --show --state --target-path
+  run-operation: --args --conn-id --database --schema --state --target-path --threads --type --vars macro --sql
+  seed: --empty --no-empty --conn-id --database --exclude --full-refresh --model --models --schema --select --selector --show --state --target-path
     --threads --type --vars -f -m -s
   snapshot: --conn-id --database --empty --exclude --model --models --no-empty --schema --select --selector --state --target-path
     --threads --type --vars -m -s

@@ -27,6 +27,7 @@ class Destination:
     target: TargetProfile
     threads: int
     new_warehouse: Callable[[], Warehouse]
+    profiles_dir: Path | None = None
 
 
 def find_destination(
@@ -136,4 +137,4 @@ def _destination(
         vars=profile.vars if profile else {},
         fields=fields | {"threads": threads, "target_name": name, "profile_name": profile and profile.name},
     )
-    return Destination(target, threads, new_warehouse)
+    return Destination(target, threads, new_warehouse, Path(profile.path).parent if profile else None)

@@ -8,7 +8,10 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from airflow_dbtlite.cli.destination import Destination
 from airflow_dbtlite.cli.progress import NodeProgress
@@ -44,6 +47,7 @@ class CommandExecution:
         self.results: list[Result] = []
         self.waits: Mapping[str, set[str]] = {}
         self.interrupted = False
+        self.unrendered: Result | None = None  # of a hook that could not be rendered, which ends the command
 
     def run(self, graph: Graph, ids: Collection[str]) -> None:
         """Run nodes, or sources' checks, with the hooks. Raises WarehouseError if it cannot connect."""
@@ -62,33 +66,40 @@ class CommandExecution:
             self._call(self._check_connection)
             if hooked:
                 self._hooks("on-run-start")
-            if flags.get("skip_nodes_if_on_run_start_fails") and any(r.failed for r in self.results):
+            if self.unrendered or (
+                flags.get("skip_nodes_if_on_run_start_fails") and any(r.failed for r in self.results)
+            ):
                 self._executor.stop_reason = "an on-run-start hook failed"
             self._run_nodes(waits)
-            if hooked and not self.interrupted:
+            if hooked and not self.interrupted and not self.unrendered:
                 self._hooks("on-run-end")
 
     def compile(self, graph: Graph, ids: Collection[str]) -> None:
         with self._workers():
             self._run_nodes(waits_for(graph, ids, tests_block=False))
 
-    def run_operation(self, macro: str, args: Mapping[str, Any]) -> None:
+    def run_operation(self, macro: str | None, args: Mapping[str, Any], sql: str | None) -> None:
         with self._workers():
-            if result := self._call(lambda: self._runner.run_operation(macro, args)):
+            runner = self._runner
+            if result := self._call(
+                lambda: runner.run_operation(macro, args) if macro else runner.run_sql(sql or "")
+            ):
                 self._record(result)
 
     @contextmanager
     def _workers(self) -> Iterator[None]:
         threads = self._destination.threads
-        self._pool = ThreadPoolExecutor(threads, "Thread")
+        self._pool = ThreadPoolExecutor(threads, initializer=_name_as_in_dbt, initargs=(count(1),))
         self._executor = GraphExecutor(
             self._work,
             started=self._progress.started,
             finished=self._node_finished,
             concurrency=Concurrency(self._pool, threads),
             traceback_level=logging.DEBUG,
+            continues=lambda key: self._manifest.node(key).continues_on_error,
         )
-        self._open_warehouse()
+        self._warehouse = self._destination.new_warehouse()
+        self._runner = Runner(self._manifest, self._warehouse, self._invocation)
         try:
             with _on_signal(self._interrupt), self._pool:
                 try:
@@ -98,10 +109,6 @@ class CommandExecution:
                     raise
         finally:
             self._warehouse.close()
-
-    def _open_warehouse(self) -> None:
-        self._warehouse = self._destination.new_warehouse()
-        self._runner = Runner(self._manifest, self._warehouse, self._invocation)
 
     def _interrupt(self) -> None:
         self.interrupted = True
@@ -121,13 +128,13 @@ class CommandExecution:
             session.execute("select 1")
 
     def _hooks(self, when: Literal["on-run-start", "on-run-end"]) -> None:
-        if self._executor.stop_reason and not self.interrupted:
-            # A warehouse that was cancelled refuses further statements.
-            self._warehouse.close()
-            self._open_warehouse()
+        if not self.interrupted:
+            self._warehouse.cancelled = False  # by --fail-fast
         shown = [r for r in self.results if r.failed or not r.unique_id.startswith("operation.")]
         for result in self._call(lambda: self._runner.run_hooks(when, shown)) or ():
-            self._record(result)
+            self._record(replace(result, thread_id="main"))
+            if result.failed and not any(timing.name == "execute" for timing in result.timing):
+                self.unrendered = self.results[-1]
 
     def _record(self, result: Result) -> None:
         self.results.append(result)
@@ -146,6 +153,10 @@ class CommandExecution:
             self._executor.stop_reason = "the run stopped at its first failure"
             self._warehouse.cancel()
         self._record(result)
+
+
+def _name_as_in_dbt(numbers: Iterator[int]) -> None:
+    threading.current_thread().name = f"Thread-{next(numbers)} (worker)"
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,11 @@ def _refused(names: str, reason: str, *, env: bool = True, **settings: Any) -> c
     return _option(names, env=env, expose_value=False, callback=refuse, **settings)
 
 
+def _resource_types(context: click.Context, param: click.Parameter, values: Sequence[str]) -> tuple[str, ...]:
+    choice = click.Choice(RESOURCE_TYPES, case_sensitive=False)
+    return tuple(choice.convert(word, param, context) for value in values for word in value.split())
+
+
 def _text_logs_only(_context: click.Context, _param: click.Parameter, value: str | None) -> None:
     if value == "json":
         raise click.UsageError("--log-format json is not supported. Read target/run_results.json instead.")
@@ -74,12 +79,14 @@ NO_EFFECT = [
             *("cache-selected-only", "populate-cache", "log-cache-events", "introspect", "static-parser"),
             *("partial-parse-file-diff", "use-experimental-parser", "use-fast-test-edges", "use-colors-file"),
             *("version-check", "send-anonymous-usage-stats", "show-all-deprecations", "show-resource-report"),
+            *("hints-enabled", "use-v2-parser"),
         )
     ),
     *(
         _ignored(f"--{name}")
         for name in ("log-path", "log-format-file", "log-level-file", "log-file-max-bytes", "printer-width")
     ),
+    *(_ignored(f"--{name}") for name in ("maximum-seed-size-mib", "sqlparse", "v2-parser")),
     _ignored("--log-format", env=True, callback=_text_logs_only),
 ]
 NO_STATE = "dbtlite does not compare with, or defer to, the artifacts of another run."
@@ -88,6 +95,7 @@ NOT_SUPPORTED = [
     _refused("--favor-state/--no-favor-state", NO_STATE),
     _refused("--defer-state", NO_STATE, env=False),
     _refused("--record-timing-info", "Use `python -m cProfile -m airflow_dbtlite`.", env=False),
+    _refused("--snowflake-projects-otel/--no-snowflake-projects-otel", "Nothing is traced."),
     _refused("--upload-to-artifacts-ingest-api/--no-upload-to-artifacts-ingest-api", "Nothing is uploaded."),
 ]
 
@@ -154,7 +162,7 @@ RESOURCE_TYPE = [
         help,
         env=True,
         multiple=True,
-        type=click.Choice(RESOURCE_TYPES, case_sensitive=False),
+        callback=_resource_types,
         metavar="TYPE",
     )
     for prefix, help in (
@@ -173,6 +181,9 @@ PARTIAL_INPUT = [
 ]
 SHOW = _refused("--show", "Query the table instead.", env=False, is_flag=True)
 COMPILE = [
+    _option(
+        "--inject-ephemeral-ctes/--no-inject-ephemeral-ctes", "Splice ephemeral models in.", default=True
+    ),
     _refused("--inline", "Save the SQL under analyses/ and select it.", env=False),
     _option(
         "--output",
@@ -195,7 +206,8 @@ LIST = [
 FRESHNESS_OUTPUT = _option("--output -o", "Write sources.json to this file instead.", metavar="FILE")
 MACRO = _option("--macro", "Show which definition of this macro wins, and why.", metavar="NAME")
 OPERATION = [
-    click.Argument(["macro"]),
+    click.Argument(["macro"], required=False),
+    _option("--sql", "Run this SQL, which may hold Jinja, instead of a macro."),
     _option("--args args_yaml", "The macro's arguments, such as '{days: 7}'.", metavar="YAML"),
 ]
 _FILES = [option for option in PROJECT if option.name in ("vars_yaml", "target_path")]

@@ -7,6 +7,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -16,6 +17,7 @@ from airflow_dbtlite.cli import flags
 from airflow_dbtlite.collector import collector_paused
 from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.masking import mask
+from airflow_dbtlite.project.env_file import env_file_loaded
 from airflow_dbtlite.version import DBT_VERSION, __version__
 
 # dbt's exit codes.
@@ -37,6 +39,11 @@ class _Commands(click.Group):
         if cmd_name in ("clone", "debug", "docs", "init", "show"):
             raise click.UsageError(f"dbt's `{cmd_name}` command is not supported.", ctx)
         return super().get_command(ctx, "ls" if cmd_name == "list" else cmd_name)
+
+
+class _SourceCommands(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name.removeprefix("snapshot-"))  # its old name
 
 
 def _with_global_flags(context: click.Context, given: dict[str, Any]) -> dict[str, Any]:
@@ -107,10 +114,10 @@ dbtlite = _Commands(
         _command("build", "Run seeds, snapshots, models and tests in order.", *_MODELS, *_TESTS, flags.SHOW),
         _command("run", "Run models.", *_MODELS),
         _command("test", "Run data tests and unit tests.", *_SELECTION, *_TESTS),
-        _command("seed", "Load CSV files.", *_SELECTION, flags.FULL_REFRESH, flags.SHOW),
+        _command("seed", "Load CSV files.", *_SELECTION, flags.FULL_REFRESH, flags.EMPTY, flags.SHOW),
         _command("snapshot", "Run snapshots.", *_SELECTION, flags.EMPTY),
         _command("retry", "Run again what failed or was skipped in the last command.", flags.FULL_REFRESH),
-        _command("run-operation", "Call a macro.", *flags.OPERATION),
+        _command("run-operation", "Call a macro, or run SQL.", *flags.OPERATION),
         _command("parse", "Read the project and write manifest.json."),
         _command("check", "Tell whether the project will run, with no warehouse.", *_SELECTION, flags.MACRO),
         _command("bundle", "Compile the project ahead of time, for Airflow's workers."),
@@ -120,7 +127,7 @@ dbtlite = _Commands(
         flags.Command(
             "clean", help="Remove the project's clean-targets.", callback=_clean, params=flags.CLEAN
         ),
-        click.Group("source", help="Commands for sources.", commands=[_FRESHNESS]),
+        _SourceCommands("source", help="Commands for sources.", commands=[_FRESHNESS]),
     ],
 )
 click.version_option(
@@ -133,12 +140,21 @@ def main(args: Sequence[str] | None = None) -> NoReturn:
     atexit.register(gc.freeze)  # Python would search every object for cycles on its way out
     typed = " ".join(["dbtlite", *args])
     try:
-        sys.exit(dbtlite.main(args, "dbtlite", standalone_mode=False, obj=typed) or SUCCEEDED)
+        with env_file_loaded(Path.cwd()):
+            sys.exit(_run(args, typed))
+    except DbtLiteError as error:
+        click.echo(f"Error: {error}", err=True)
+    sys.exit(COULD_NOT_RUN)
+
+
+def _run(args: Sequence[str], typed: str) -> int:
+    try:
+        return int(dbtlite.main(args, "dbtlite", standalone_mode=False, obj=typed) or SUCCEEDED)
     except click.ClickException as error:
         error.show()
-        sys.exit(error.exit_code)
+        return error.exit_code
     except click.Abort:
         click.echo("Interrupted.", err=True)
     except DbtLiteError as error:
         click.echo(f"Error: {mask(str(error))}", err=True)
-    sys.exit(COULD_NOT_RUN)
+    return COULD_NOT_RUN

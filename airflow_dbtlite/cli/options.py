@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -14,6 +15,8 @@ from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.project.files import parse_yaml
 from airflow_dbtlite.templating.invocation import Window
+
+log = logging.getLogger(__name__)
 
 # What `flags:` in dbt_project.yml may set, and the values that apply if nothing does.
 PROJECT_FLAGS: dict[str, Any] = {
@@ -61,7 +64,9 @@ class Options:
     empty: bool = False
     event_time_start: str | None = None
     event_time_end: str | None = None
+    inject_ephemeral_ctes: bool = True
     macro: str | None = None
+    sql: str | None = None
     args_yaml: str | None = None
     output: str | None = None
     output_keys: tuple[str, ...] = ()
@@ -90,6 +95,11 @@ class Options:
     def warnings_as_errors(self) -> WarnErrorOptions:
         written = self.warn_error_options
         options = written if isinstance(written, Mapping) else yaml_mapping(written, "--warn-error-options")
+        for new, old in (("error", "include"), ("warn", "exclude")):
+            if new in options and old in options:
+                log.warning(
+                    "dbt refuses warn_error_options with both `%s` and `%s`. Both count here.", new, old
+                )
         return WarnErrorOptions.of(self.warn_error, options)
 
     @property

@@ -13,7 +13,7 @@ from airflow_dbtlite.cli.options import Options
 from airflow_dbtlite.cli.session import nearest_project
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.deps import folders
-from airflow_dbtlite.project.packages import FOLDERS, PROJECT_FILE, Package, read_package
+from airflow_dbtlite.project.packages import FOLDERS, PROJECT_FILE, Package, read_package, vars_of_file
 from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.values import render_settings
 
@@ -23,8 +23,9 @@ RENDERED = {"name", "flags", "target-path", "clean-targets", folders.INSTALL_PAT
 }
 
 
-def render_value(options: Options, secrets: bool, text: str, path: str, line: int) -> Any:
-    return render_settings(text, options.vars, secrets=secrets, path=path, line=line)
+def render_value(options: Options, project: Package, secrets: bool, text: str, path: str, line: int) -> Any:
+    vars = {**vars_of_file(project.tracked).data, **options.vars}
+    return render_settings(text, vars, secrets=secrets, path=path, line=line)
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def opened_project(options: Options) -> Iterator[tuple[Package, Path]]:
     if written is None:
         raise CompileError(f"There is no {PROJECT_FILE} in {project_dir}. Check --project-dir.")
     config = written.config.rendered(
-        partial(render_value, options, False), lambda keys: keys[0] not in RENDERED
+        partial(render_value, options, written, False), lambda keys: keys[0] not in RENDERED
     )
     with Display(options.with_project_flags(config.child("flags").data)).showing_logs():
         try:

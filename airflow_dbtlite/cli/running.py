@@ -12,7 +12,7 @@ from msgspec import Struct
 from airflow_dbtlite.cli.execution import CommandExecution
 from airflow_dbtlite.cli.progress import showing_progress
 from airflow_dbtlite.cli.session import CommandSession
-from airflow_dbtlite.errors import CancelledError
+from airflow_dbtlite.errors import CancelledError, CompileError
 from airflow_dbtlite.execution.artifacts import documents
 from airflow_dbtlite.execution.artifacts.builder import RUN_RESULTS, SOURCES
 
@@ -37,6 +37,8 @@ class Ran(Struct, frozen=True):
         """Return whether every node succeeded."""
         if self.execution.interrupted:
             raise CancelledError("Interrupted. `dbtlite retry` runs what is left.")
+        if hook := self.execution.unrendered:
+            raise CompileError(f"{hook.unique_id} cannot be rendered. {hook.message}")
         return not any(result.failed for result in self.execution.results)
 
 
@@ -64,6 +66,7 @@ def run(
     else:
         ephemeral = {key for key in session.chosen if session.graph.nodes[key].is_ephemeral}
         reported = [result for result in results if result.failed or result.unique_id not in ephemeral]
+        reported = [result for result in reported if result is not execution.unrendered]  # as in dbt
         path, content = (
             session.target_dir / RUN_RESULTS,
             session.artifacts.run_results_json(reported, elapsed),
@@ -71,7 +74,7 @@ def run(
     if options.write_json:
         flag = "--output" if path.parent != session.target_dir else "--target-path"
         documents.write_file(path, content, f"Choose another {flag}.")
-    if any(result.compiled_code for result in results):
+    if any(result.compiled_code or result.run_code for result in results):
         session.write_manifest(results)
         documents.write_compiled(session.manifest, results, session.target_dir)
     return Ran(session, execution, elapsed)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from airflow_dbtlite.cli.commands.retry import resume
 from airflow_dbtlite.cli.destination import find_destination
@@ -23,7 +24,9 @@ from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.selection.selector import Selected, select
 from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.project.files import read_yaml
 from airflow_dbtlite.project.packages import PROJECT_FILE, require_project
+from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID, Batches, Invocation
 
 log = logging.getLogger(__name__)
@@ -53,10 +56,19 @@ def command_session(options: Options) -> Iterator[CommandSession]:
         options, unfinished = resume(options, folder / "run_results.json")
     basics = project_basics(project_dir, options.vars)
     options = replace(options, target_path=options.target_path or basics.target_path)
-    options = options.with_project_flags(basics.flags)
+    options = options.with_project_flags(_user_flags() | basics.flags)
     display = Display(options)
     with display.showing_logs():
         yield CommandSession(options, project_dir, basics.profile, display, unfinished)
+
+
+def _user_flags() -> dict[str, Any]:
+    path = Path.home() / ".dbt" / "user_settings.yml"
+    return (
+        dict(Entry.of_file(read_yaml(path, str(path)), str(path)).child("flags").data)
+        if path.is_file()
+        else {}
+    )
 
 
 def nearest_project() -> Path:
@@ -104,10 +116,12 @@ class CommandSession:
             store_failures=options.store_failures,
             warn_error_options=self._warn_error_options,
             empty=options.empty,
+            injects_ctes=options.inject_ephemeral_ctes,
             event_time=options.event_time,
             retried_batches={key: b for key, b in (unfinished or {}).items() if b and b.can_resume},
             selected=lambda: sorted(self.chosen),
             args=options.as_arguments(),
+            profiles_dir=str(folder) if (folder := self.destination.profiles_dir) else None,
         )
         self.manifest = load_manifest(
             project_dir,
@@ -118,7 +132,7 @@ class CommandSession:
             beside=ProjectSet(project_dir.resolve().parent, self._target_of),
         )
         self.artifacts = ArtifactBuilder(self.manifest, self.invocation, target_path=self.target_path)
-        self._warn_error_options.warn(self.manifest.settings.warnings)
+        self._warn_error_options.warn(self.manifest.settings.current_warnings())
 
     def _target_of(self, sibling: Path) -> TargetProfile:
         """Return where this command would build another project."""
@@ -141,6 +155,12 @@ class CommandSession:
                 keep_blank=options.which == "list",
             )
         else:
+            if gone := sorted(
+                key for key in self.unfinished if key not in nodes and not key.startswith("operation.")
+            ):
+                raise CompileError(
+                    f"{gone[0]} is unfinished, and no longer in the project. Run `{options.which}` again."
+                )
             selected = Selected(frozenset(nodes.keys() & self.unfinished))
         for warning in selected.warnings:
             log.warning("%s", warning)

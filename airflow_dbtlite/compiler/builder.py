@@ -10,13 +10,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from airflow_dbtlite.compiler.config import DEFAULTS, layer, project_layers
+from airflow_dbtlite.compiler.config import DEFAULTS, layer, project_layers, project_sections
 from airflow_dbtlite.compiler.validation.microbatch import check_microbatch
-from airflow_dbtlite.compiler.validation.snapshots import check_snapshot
+from airflow_dbtlite.compiler.validation.snapshots import checked_snapshot
 from airflow_dbtlite.compiler.validation.spelling import misspelt_configs
 from airflow_dbtlite.errors import CompileError, located
 from airflow_dbtlite.manifest.documents import node_document
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Problem, Ref
+from airflow_dbtlite.manifest.warn_error import NOTE
 from airflow_dbtlite.project.packages import Package
 from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.context.base import Engine
@@ -68,12 +69,16 @@ class Builder:
         """Record a warning. `name` is dbt's for its kind, by which `warn_error_options` may single it out."""
         self.warnings[str(warning)] = name
 
+    def note(self, warning: CompileError) -> None:
+        """Record a warning that is never an error."""
+        self.warn(warning, NOTE)
+
     def layers(self, node: Node, own: Iterable[Entry]) -> list[Entry]:
         """Return a node's config layers, lowest first. The root project overrides a package's own."""
-        kind, root = node.resource_type, self.settings.name
-        layers = [*project_layers(self.packages[node.package_name], kind, node.fqn), *own]
+        sections, root = project_sections(node.resource_type, self.settings.flags), self.settings.name
+        layers = [*project_layers(self.packages[node.package_name], sections, node.fqn), *own]
         if node.package_name != root:
-            layers += project_layers(self.packages[root], kind, node.fqn)
+            layers += project_layers(self.packages[root], sections, node.fqn)
         return layers
 
     def configured(self, node: Node, own: Iterable[Entry]) -> Node:
@@ -118,7 +123,7 @@ class Builder:
             own = (*below, *rendered.calls, *above)
             node = self.configured(node, own)
             if node.resource_type == "snapshot" and node.config["enabled"]:
-                check_snapshot(node, self.layers(node, own))
+                node = checked_snapshot(node, self.layers(node, own), self.note)
             node = self._named(node)
             self._render_hooks(context, node)
             if node.is_microbatch and node.config["enabled"]:
@@ -127,6 +132,8 @@ class Builder:
             return Draft(node)
         for message in context.warnings:
             self.warn(CompileError(message, path, node.line), "JinjaLogWarning")
+        for message in context.notes:
+            self.note(CompileError(message, path, node.line))
         problems = dict.fromkeys(Problem(text, line or node.line) for text, line in context.problems)
         node = replace(node, macros=tuple(context.called), problems=(*node.problems, *problems))
         return Draft(node, context.refs, context.sources, context.metrics)
@@ -159,11 +166,29 @@ class Builder:
         limit = self.engine.warehouse.max_name_bytes
         for part, name in (("schema", node.schema), ("alias", node.alias)):
             if not name:
-                raise CompileError(f"generate_{part}_name gave no name for this node. Make it return one.")
-            if limit and config["enabled"] and len(name.encode()) > limit:
+                message = f"generate_{part}_name gave no name for this node. Make it return one."
+                if (
+                    self.settings.flags.get("require_valid_schema_from_generate_schema_name")
+                    or part == "alias"
+                ):
+                    raise CompileError(message)
+                node = replace(node, problems=(*node.problems, Problem(message, node.line)))
+            elif limit and config["enabled"] and len(name.encode()) > limit:
                 message = f"The name '{name}' is over this warehouse's {limit} bytes. Shorten its `{part}`."
                 node = replace(node, problems=(*node.problems, Problem(message, node.line)))
-        return replace(node, relation_name=str(self.engine.relation_of(node)))
+        return replace(node, relation_name=str(self.engine.relation_of(node)), pointer=self._pointer(node))
+
+    def _pointer(self, node: Node) -> str | None:
+        """Return the name of the view that points to a model's latest version, if this node builds one."""
+        if node.version is None or str(node.version) != str(node.latest_version):
+            return None
+        wanted = node.config["latest_version_pointer"]
+        usual = self.settings.flags.get("latest_version_pointer_enabled_by_default")
+        if not (usual if wanted["enabled"] is None else wanted["enabled"]):
+            return None
+        context = ParseContext(self._naming_engine, None, self.settings.name)
+        document = node_document(node, self.settings)
+        return str(context.call("generate_latest_version_pointer_alias", wanted["alias"], document)).strip()
 
     def _name(self, part: str, node: Node) -> str | None:
         name, custom, index = f"generate_{part}_name", node.config[part], self.engine.macros
@@ -183,7 +208,7 @@ class Builder:
             node_document(node, self.settings) if overridden else {"name": node.name, "version": node.version}
         )
         result = self._naming[package].bind(macro)(custom, seen)
-        text = None if result is None else str(result).strip() or None
+        text = None if result is None else str(result).strip() or ("" if part == "alias" else None)
         if not overridden and part != "alias":
             self._usual_names[key] = text
         return text

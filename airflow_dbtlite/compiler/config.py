@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from airflow_dbtlite.project.packages import Package
@@ -35,7 +35,13 @@ _BUILT: dict[str, Any] = _NAMED | {
 }
 _SNAPSHOT_COLUMNS = ("dbt_valid_to", "dbt_valid_from", "dbt_scd_id", "dbt_updated_at", "dbt_is_deleted")
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "model": _BUILT | {"access": "protected", "freshness": None},
+    "model": _BUILT
+    | {
+        "access": "protected",
+        "freshness": None,
+        "on_error": None,
+        "latest_version_pointer": {"enabled": None, "alias": None},
+    },
     "analysis": _BUILT,
     "operation": _BUILT,
     "seed": _BUILT | {"materialized": "seed", "delimiter": ",", "quote_columns": None},
@@ -46,7 +52,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "test": _NAMED
     | {"schema": "dbt_test__audit", "materialized": "test", "severity": "ERROR", "fail_calc": "count(*)"}
     | {"warn_if": "!= 0", "error_if": "!= 0"}
-    | dict.fromkeys(("store_failures", "store_failures_as", "where", "limit")),
+    | dict.fromkeys(("store_failures", "store_failures_as", "where", "limit", "sql_header")),
     "source": _SHARED | {"event_time": None},
     "unit_test": _SHARED,
     "exposure": _SHARED,
@@ -65,20 +71,27 @@ PROJECT_SECTIONS = {
     "semantic_model": ("semantic-models",),
     "saved_query": ("saved-queries",),
 }
-UPDATED = frozenset({"meta", "quoting", "column_types", "docs", "contract"})
+UPDATED = frozenset({"meta", "quoting", "column_types", "docs", "contract", "latest_version_pointer"})
 MAPPINGS = UPDATED | {"persist_docs", "grants"}
 SWITCHES = frozenset({"enabled", "full_refresh", "store_failures", "quote_columns"})
 TEXTS = frozenset({"materialized", "alias", "schema", "database", "group", "where", "warn_if", "error_if"})
 CHOICES = {
     "severity": ("warn", "error"),
     "access": ("private", "protected", "public"),
-    "store_failures_as": ("table", "view", "ephemeral"),
+    "on_error": ("skip_children", "continue"),
 }
 
 
-def project_layers(package: Package, resource_type: str, fqn: Sequence[str]) -> Iterator[Entry]:
+def project_sections(resource_type: str, flags: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the keys of dbt_project.yml that configure a kind of node."""
+    if resource_type == "analysis" and flags.get("require_corrected_analysis_fqns"):
+        return ("analyses",)
+    return PROJECT_SECTIONS.get(resource_type, ("models",))
+
+
+def project_layers(package: Package, sections: Iterable[str], fqn: Sequence[str]) -> Iterator[Entry]:
     """Yield what a dbt_project.yml says at each level of a node's path, outermost first."""
-    for section in PROJECT_SECTIONS.get(resource_type, ("models",)):
+    for section in sections:
         if section not in package.config.data:
             continue
         level = package.config.child(section)
@@ -93,13 +106,17 @@ def project_layers(package: Package, resource_type: str, fqn: Sequence[str]) -> 
 
 def layer(resource_type: str, layers: Iterable[Entry]) -> dict[str, Any]:
     """Merge layers, lowest first. Values are never changed in place, so nodes may share them."""
-    config = dict(DEFAULTS[resource_type])
+    defaults = DEFAULTS[resource_type]
+    config = dict(defaults)
     for entry in layers:
-        for written in entry.data:
+        for written, value in entry.data.items():
             key = written.replace("_", "-") if written in ("pre_hook", "post_hook") else written
-            config[key] = _merged(key, config.get(key), entry, written)
+            is_own = key in CHOICES and key not in defaults  # dbt has it only for other kinds of node
+            config[key] = plain(value) if is_own else _merged(key, config.get(key), entry, written)
     if resource_type == "test":
         _settle_failure_storage(config)
+    elif config.get("on_schema_change", "") is None:
+        config["on_schema_change"] = defaults.get("on_schema_change")
     return config
 
 
@@ -108,6 +125,8 @@ def _merged(key: str, old: Any, entry: Entry, written: str) -> Any:
         return list(dict.fromkeys([*(old or ()), *entry.texts(written)]))
     if key in ("pre-hook", "post-hook"):
         return [*(old or ()), *hooks(entry, written)]
+    if key == "latest_version_pointer" and isinstance(entry.data[key], bool):
+        return {**(old or {}), "enabled": entry.data[key]}
     if key not in MAPPINGS:
         return _checked(entry, key)
     new = plain(entry.child(key).data)
@@ -131,6 +150,8 @@ def _checked(entry: Entry, key: str) -> Any:
     if key in SWITCHES and not isinstance(value, bool):
         raise entry.error(f"`{key}` must be true or false, not {value!r}. After Jinja, add `| as_bool`.", key)
     if key in TEXTS and not isinstance(value, str):
+        if not isinstance(value, dict | list | bool):
+            return str(value)
         raise entry.error(f"`{key}` must be text, not {value!r}. Put it in quotes.", key)
     if key in CHOICES and str(value).lower() not in CHOICES[key]:
         raise entry.error(f"`{key}` must be {' or '.join(CHOICES[key])}, not {value!r}.", key)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
-from airflow_dbtlite.compiler.builder import Draft, Target
+from airflow_dbtlite.compiler.builder import Builder, Draft, Target
+from airflow_dbtlite.compiler.validation.names import check_names
 from airflow_dbtlite.errors import CompileError, did_you_mean, located
 from airflow_dbtlite.manifest.graph import find_cycle
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node, Ref, Settings
 from airflow_dbtlite.manifest.references import find_ref, find_source
-from airflow_dbtlite.project.files import Warn
-from airflow_dbtlite.project.packages import Package
 
 
 @dataclass(frozen=True)
@@ -26,38 +26,26 @@ class Linked:
     orphans: list[Node] = field(default_factory=list)
 
 
-def link(
-    drafts: Sequence[Draft],
-    settings: Settings,
-    packages: Sequence[Package],
-    warn: Warn,
-) -> Linked:
+def link(drafts: Sequence[Draft], builder: Builder) -> Linked:
     linked = Linked(disabled=[draft.node for draft in drafts if not draft.node.config.get("enabled", True)])
     enabled = [draft for draft in drafts if draft.node.config.get("enabled", True)]
-    _check_unique([draft.node for draft in enabled], settings)
-    linker = Linker([draft.node for draft in enabled], linked.disabled, settings, packages, warn)
+    check_names([draft.node for draft in enabled], builder)
+    linker = Linker([draft.node for draft in enabled], linked.disabled, builder)
     for draft in enabled:
         node = linker.link(draft)
         (linked.nodes if node.config.get("enabled", True) else linked.orphans).append(node)
-    _check_acyclic(linked.nodes, enabled, settings)
+    _check_acyclic(linked.nodes, enabled, builder.settings)
     return linked
 
 
 class Linker:
     """Resolves a node's refs, sources and metrics to its parents, and checks its group and access."""
 
-    def __init__(
-        self,
-        enabled: Sequence[Node],
-        disabled: Sequence[Node],
-        settings: Settings,
-        packages: Sequence[Package],
-        warn: Warn,
-    ) -> None:
+    def __init__(self, enabled: Sequence[Node], disabled: Sequence[Node], builder: Builder) -> None:
         self._enabled, self._disabled = _by_name(enabled), _by_name(disabled)
-        self._settings = settings
-        self._restricted = {package.name for package in packages if package.config.get("restrict-access")}
-        self._warn = warn
+        self._settings = builder.settings
+        self._restricted = {name for name, p in builder.packages.items() if p.config.get("restrict-access")}
+        self._warn, self._note = partial(builder.warn, name="NodeNotFoundOrDisabled"), builder.note
 
     def link(self, draft: Draft) -> Node:
         node, path = draft.node, self._settings.file_of(draft.node)
@@ -66,6 +54,7 @@ class Linker:
         ):
             group = {"group": owner.group} if owner.group and node.generic_test else {}
             node = replace(node, attached_node=owner.unique_id, details=node.details | group)
+            node = replace(node, schema=owner.schema) if node.resource_type == "unit_test" else node
         self._check_group(node)
         parents = []
         wanted: list[tuple[Target, int | None]] = [*draft.sources.items(), *draft.refs.items()]
@@ -126,9 +115,12 @@ class Linker:
         if group and not any(other.resource_type == "group" for other in self._enabled.get(group, ())):
             known = (other.name for other in self._of_type("group"))
             advice = did_you_mean(group, known, "Declare it under `groups` in a property file.")
-            raise CompileError(
+            error = CompileError(
                 f"There is no group '{group}'.{advice}", self._settings.file_of(node), node.line
             )
+            if not node.generic_test:
+                raise error
+            self._note(error)
 
     def _check_access(self, node: Node, parent: Node) -> None:
         access, group = parent.config.get("access"), parent.config.get("group")
@@ -158,28 +150,6 @@ def _by_name(nodes: Sequence[Node]) -> dict[str, list[Node]]:
         if node.resource_type not in TESTS:
             named[node.name].append(node)
     return dict(named)
-
-
-def _check_unique(nodes: Sequence[Node], settings: Settings) -> None:
-    names: dict[object, Node] = {}
-    relations: dict[str, Node] = {}
-    for node in nodes:
-        # Models, seeds and snapshots share the names that ref() looks up.
-        key = node.unique_id.partition(".")[2] if node.resource_type in REFERABLE else (node.unique_id,)
-        if (twin := names.setdefault(key, node)) is not node:
-            fix = "Remove one." if node.generic_test else "Rename one."
-            problem = f"The {node.resource_type} '{node.name}' has the name of the {twin.resource_type}"
-        elif node.relation_name and node.resource_type != "source":
-            # Names that differ only in case are one on DuckDB, and dbt refuses them everywhere.
-            if (twin := relations.setdefault(node.relation_name.lower(), node)) is node:
-                continue
-            fix = "Give one another `alias` or `schema`."
-            problem = f"'{node.name}' builds {node.relation_name}, and so does '{twin.name}'"
-        else:
-            continue
-        raise CompileError(
-            f"{problem} in {settings.file_of(twin)}:{twin.line}. {fix}", settings.file_of(node), node.line
-        )
 
 
 def _check_acyclic(nodes: Sequence[Node], drafts: Sequence[Draft], settings: Settings) -> None:

@@ -18,7 +18,7 @@ from airflow_dbtlite.compiler.siblings import ProjectSet, Siblings
 from airflow_dbtlite.manifest import cache
 from airflow_dbtlite.manifest.store import Manifest, serialize
 from airflow_dbtlite.manifest.target import TargetProfile
-from airflow_dbtlite.project.packages import Package, read_package, require_project
+from airflow_dbtlite.project.packages import Package, read_package, require_project, vars_of_file
 from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
 from airflow_dbtlite.templating.context.values import render_settings
@@ -38,6 +38,7 @@ def project_basics(project_dir: Path, vars: Mapping[str, Any]) -> Basics:
     require_project(project_dir)
     project = read_package(TrackedFiles(project_dir), "", lambda text, *_: text)
     assert project is not None
+    vars = {**vars_of_file(project.tracked).data, **vars}
     config = project.config.rendered(
         lambda text, path, line: render_settings(text, vars, secrets=False, path=path, line=line),
         lambda keys: keys[0] not in ("name", "profile", "target-path", "flags"),

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from msgspec import Struct
 from msgspec.structs import replace
 
-from airflow_dbtlite.compiler.properties import Properties
+from airflow_dbtlite.compiler.properties import Properties, meta_of
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.cache import cached, digest
 from airflow_dbtlite.manifest.nodes import Call, Macro
-from airflow_dbtlite.project.files import Warn
+from airflow_dbtlite.project.files import Warn, ignore
 from airflow_dbtlite.project.packages import SQL, File, Package
 from airflow_dbtlite.project.yaml.entries import plain
 from airflow_dbtlite.templating.jinja import sandbox
 from airflow_dbtlite.templating.jinja.blocks import STRING, find_blocks
-from airflow_dbtlite.templating.jinja.definitions import KINDS, compiled, declared
+from airflow_dbtlite.templating.jinja.definitions import (
+    KINDS,
+    compiled,
+    declared,
+    failing,
+    parameters_of,
+    tree_of,
+)
 from airflow_dbtlite.templating.lookup import BUILT_IN, MacroIndex
 from airflow_dbtlite.warehouses.registry import plugin_edition, with_parents
 
@@ -29,7 +38,7 @@ _CODE = re.compile(r"\{#.*?#\}|\{[{%](.*?)[}%]\}", re.DOTALL)
 _CALL = re.compile(rf"adapter\.dispatch\('(\w+)'|{STRING}|\|\s*\w+|(?<![\w.])(dbt\.)?(\w+)\(")
 
 
-def read_macros(packages: Sequence[Package], adapter: str) -> Macros:
+def read_macros(packages: Sequence[Package], adapter: str, warn: Warn) -> Macros:
     """Return the macros by package and name. Projects that share a package share its compiled form."""
     macros: Macros = {}
     for package in packages:
@@ -37,7 +46,7 @@ def read_macros(packages: Sequence[Package], adapter: str) -> Macros:
         files = list(
             {file.original_path: file for file in (*package.files("macros", SQL), *generic)}.values()
         )
-        macros[package.name] = _package_macros(package.name, files)
+        macros[package.name] = _package_macros(package, files, warn)
     macros[BUILT_IN] = _built_in("common", BUILT_IN_FOLDER, None)
     for plugin in reversed(with_parents(adapter)):
         if plugin.macros:
@@ -53,7 +62,7 @@ def _built_in(label: str, folder: Path, edition: object) -> dict[str, Macro]:
         names = [f"macros/{label}/{path.relative_to(folder).as_posix()}" for path in paths]
         files = [File(name, name, name, path.read_bytes()) for name, path in zip(names, paths, strict=True)]
         # Only our own macros are known to suit the quick way of finding calls.
-        return _read(BUILT_IN, files, compiled if edition else _with_evident_calls)
+        return _read(BUILT_IN, files, compiled if edition else _with_evident_calls, ignore)
 
     return cached("macros", (BUILT_IN, label), dict[str, Macro], build, edition)
 
@@ -68,19 +77,41 @@ def _with_evident_calls(macro: Macro) -> Macro:
     return replace(macro, calls=tuple(dict.fromkeys(call for call in calls if call.name)))
 
 
-def _package_macros(package: str, files: Sequence[File]) -> dict[str, Macro]:
+class _PackageMacros(Struct, frozen=True):
+    macros: dict[str, Macro]
+    warnings: list[tuple[str, str, int | None]]  # each with its file, below the package, and its line
+
+
+def _package_macros(package: Package, files: Sequence[File], warn: Warn) -> dict[str, Macro]:
+    def build() -> _PackageMacros:
+        found: list[CompileError] = []
+        macros = _read(package.name, files, compiled, found.append)
+        inside = {file.shown_as: file.original_path for file in files}
+        return _PackageMacros(macros, [(w.message, inside[w.path or ""], w.line) for w in found])
+
     if not files:
         return {}
-    key = (package, digest([(file.original_path, file.content) for file in files]))
-    return cached("macros", key, dict[str, Macro], lambda: _read(package, files, compiled))
+    key = (package.name, digest([(file.original_path, file.content) for file in files]))
+    read = cached("macros", key, _PackageMacros, build)
+    for message, path, line in read.warnings:
+        warn(CompileError(message, posixpath.join(package.root, path), line))
+    return read.macros
 
 
-def _read(package: str, files: Sequence[File], finish: Callable[[Macro], Macro]) -> dict[str, Macro]:
+def _read(
+    package: str, files: Sequence[File], finish: Callable[[Macro], Macro], warn: Warn
+) -> dict[str, Macro]:
     macros: dict[str, Macro] = {}
     for file in files:
-        for block in find_blocks(file.text, KINDS, file.shown_as):
+        for block in find_blocks(file.text, KINDS, file.shown_as, warn):
             try:
-                macro = finish(declared(package, file.original_path, block))
+                macro = declared(package, file.original_path, block)
+                try:
+                    macro = finish(macro)
+                except jinja2.TemplateSyntaxError as error:
+                    tree_of(macro)  # dbt only parses a macro until it is called
+                    warn(fault := sandbox.syntax_error(error, file.shown_as, block.line))
+                    macro = failing(macro, fault)
             except jinja2.TemplateSyntaxError as error:
                 raise sandbox.syntax_error(error, file.shown_as, block.line) from None
             if twin := macros.get(macro.name):
@@ -92,8 +123,13 @@ def _read(package: str, files: Sequence[File], finish: Callable[[Macro], Macro])
     return macros
 
 
-def describe_macros(macros: Macros, index: MacroIndex, properties: Properties, warn: Warn) -> list[Macro]:
-    """Add what property files say of each macro, and the macros that it calls."""
+def describe_macros(
+    macros: Macros, index: MacroIndex, properties: Properties, warn: Warn, *, lists_arguments: bool
+) -> list[Macro]:
+    """Add what property files say of each macro, and the macros that it calls.
+
+    With `lists_arguments`, a macro whose arguments no file describes gets those of its signature.
+    """
     described: dict[tuple[str, str], dict[str, Any]] = {}
     for item in properties.section("macros"):
         entry = item.entry
@@ -101,9 +137,14 @@ def describe_macros(macros: Macros, index: MacroIndex, properties: Properties, w
             warn(
                 entry.error(f"This describes a macro '{entry.name}', but the package has none of that name.")
             )
+        docs = {"show": True, "node_color": None}
+        docs |= plain({**entry.child("docs").data, **entry.child("config").child("docs").data})
+        meta = meta_of(entry)
         described[item.package.name, entry.name] = {
             "description": properties.description(item.package, entry),
-            "meta": plain({**entry.child("meta").data, **entry.child("config").child("meta").data}),
+            "meta": meta,
+            "docs": docs,
+            "config": {"meta": meta, "docs": docs},
             "patch_path": item.patch_path,
             "arguments": [
                 {
@@ -118,7 +159,12 @@ def describe_macros(macros: Macros, index: MacroIndex, properties: Properties, w
     for package, by_name in macros.items():
         for name, macro in by_name.items():
             called = {"depends_on": {"macros": _called(macro, index)}}
-            result.append(replace(macro, details=macro.details | called | described.get((package, name), {})))
+            details = macro.details | called | described.get((package, name), {})
+            if lists_arguments and package != BUILT_IN and not details.get("arguments"):
+                details["arguments"] = [
+                    {"name": n, "type": None, "description": ""} for n in parameters_of(macro)
+                ]
+            result.append(replace(macro, details=details))
     return result
 
 

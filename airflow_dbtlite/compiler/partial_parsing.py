@@ -16,8 +16,9 @@ from airflow_dbtlite.compiler.patches import Patches
 from airflow_dbtlite.compiler.properties import Properties
 from airflow_dbtlite.compiler.resources.code_nodes import finished, node_of_text
 from airflow_dbtlite.compiler.session import ParseSession
+from airflow_dbtlite.compiler.validation.portability import refused_by_dbt
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.manifest.nodes import REFERABLE, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.project.packages import FOLDERS, SQL, File, Package
 from airflow_dbtlite.project.tracked_files import TrackedFiles
@@ -60,14 +61,12 @@ def _reparsed(old: Manifest, now: TrackedFiles, edited: set[str], invocation: In
     index = MacroIndex(old.header.macro_names, old.macro, old.settings, old.target.type)
     builder = session.builder(old.settings, index)
     described_in = {node.patch_path for node in previous}
-    patches = Patches(
-        Properties(session.packages, builder.engine, session.in_yaml, old.docs, builder.warn, described_in)
-    )
+    patches = Patches(Properties(session.packages, builder, session.in_yaml, old.docs, described_in))
     nodes = [
         _linked(old, builder, _draft(builder, patches, package, file, was), was)
         for (package, file), was in zip(files, previous, strict=True)
     ]
-    _require(not builder.warnings)
+    _require(not builder.warnings and not any(any(refused_by_dbt(builder, node)) for node in nodes))
     _require_no_cycle(old, nodes)
     header = replace(
         old.header,
@@ -96,7 +95,7 @@ def _model_files(packages: Sequence[Package], edited: set[str]) -> list[tuple[Pa
 def _previous(old: Manifest, package: Package, file: File) -> Node:
     # Among namesakes, versions too, a file's text can decide which of them a property file describes.
     named = [node for node in (*old.named(file.stem), *old.disabled()) if node.name == file.stem]
-    named = [node for node in named if node.resource_type == "model"]
+    named = [node for node in named if node.resource_type in REFERABLE]
     _require(len(named) == 1)
     (node,) = named
     _require((node.package_name, node.original_file_path) == (package.name, file.original_path))
@@ -119,7 +118,7 @@ def _draft(builder: Builder, patches: Patches, package: Package, file: File, was
 def _seen_by_other_nodes(node: Node) -> object:
     """Return all that other nodes take from a model."""
     shared = [node.config.get(key) for key in ("enabled", "group", "access")]
-    return node.unique_id, node.database, node.schema, node.alias, node.relation_name, shared
+    return node.unique_id, node.database, node.schema, node.alias, node.relation_name, node.pointer, shared
 
 
 def _linked(old: Manifest, builder: Builder, draft: Draft, was: Node) -> Node:
@@ -128,8 +127,9 @@ def _linked(old: Manifest, builder: Builder, draft: Draft, was: Node) -> Node:
     _require(packages <= old.settings.package_roots.keys())
     names = {*(ref.name for ref in draft.refs), *(table for _, table in draft.sources)}
     nearby = [*(node for name in names for node in old.named(name)), *old.of_type("group")]
-    node = Linker(nearby, (), old.settings, list(builder.packages.values()), builder.warn).link(draft)
-    _require(not any(old.node(key).details.get("deprecation_date") for key in node.parents))
+    node = Linker(nearby, (), builder).link(draft)
+    _require(not any(old.node(key).details.get("deprecation_date") for key in (*node.parents, *was.parents)))
+    _require(not node.details.get("deprecation_date"))
     return replace(node, details=node.details | {"primary_key": was.details["primary_key"]})
 
 

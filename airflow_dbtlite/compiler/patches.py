@@ -75,7 +75,7 @@ class Patches:
     def of_kind(self, kind: str) -> list[Patch]:
         return [patch for patch in self._all if patch.kind == kind]
 
-    def match(self, nodes: Sequence[tuple[Node, bool]], warn: Warn) -> dict[int, Patch]:
+    def match(self, nodes: Sequence[tuple[Node, bool]], warn: Warn, note: Warn) -> dict[int, Patch]:
         """Return patches by position among `nodes`, each of which comes with whether it is enabled.
 
         A patch prefers an enabled node to a disabled one, and then its own package's to another's.
@@ -90,6 +90,8 @@ class Patches:
                 (not nodes[position][1], nodes[position][0].package_name != package, position)
                 for position in positions.get((patch.kind, patch.stem), ())
             ]
+            if len(ranked) > 1 and min(ranked)[0] and entry.child("config").get("enabled") is True:
+                note(entry.error(f"dbt refuses this: it enables the first of several nodes '{patch.stem}'."))
             if not ranked:
                 advice = did_you_mean(patch.stem, {name for _, name in positions} - {patch.stem})
                 warn(
@@ -97,6 +99,10 @@ class Patches:
                 )
             elif (first := matched.setdefault(min(ranked)[2], patch)) is not patch:
                 place = f"{first.item.entry.path}:{first.item.entry.line}"
+                if patch.kind == "test":
+                    note(entry.error(f"'{patch.stem}' is also described in {place}. This one is used."))
+                    matched[min(ranked)[2]] = patch
+                    continue
                 if first.item.package is patch.item.package or min(ranked)[:2] == (False, False):
                     raise entry.error(f"'{patch.stem}' is also described in {place}. Keep one.")
                 warn(entry.error(f"'{patch.stem}' is already described in {place}, so this is not used."))
@@ -143,6 +149,7 @@ class Patches:
                     target=Ref(patch.name, None, patch.version),
                     tests=tests_of(patch.last_with("tests", "data_tests")),
                     columns=patch.columns,
+                    quote_columns=bool(patch.item.entry.get("quote_columns")),
                 )
 
 

@@ -28,7 +28,8 @@ from airflow_dbtlite.compiler.resources.unit_tests import unit_tests
 from airflow_dbtlite.compiler.session import ParseSession
 from airflow_dbtlite.compiler.settings import read_settings
 from airflow_dbtlite.compiler.siblings import Siblings
-from airflow_dbtlite.compiler.validation.lint import lint
+from airflow_dbtlite.compiler.validation.lint import deprecations, lint
+from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.store import Contents, Header
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.deps.presence import check_installed
@@ -53,26 +54,37 @@ def compile_project(
     session = ParseSession(tracked, target, vars, invocation)
     packages = session.packages
     about_packages = check_installed(packages)
-    settings = read_settings(packages, session.warehouse, session.render)
-    macros = read_macros(packages, target.type)
+    notes: list[CompileError] = []
+    settings = read_settings(packages, session.warehouse, session.render, notes.append)
+    macros = read_macros(packages, target.type, notes.append)
     index = MacroIndex(macros, lambda package, name: macros[package][name], settings, target.type)
-    docs = read_docs(packages)
+    docs = read_docs(packages, notes.append)
     builder = session.builder(settings, index)
-    properties = Properties(packages, builder.engine, session.in_yaml, docs, builder.warn)
+    for note in notes:
+        builder.note(note)
+    properties = Properties(packages, builder, session.in_yaml, docs)
     if siblings:
         drafts = _drafts(builder, properties)
         drafts += foreign_models(drafts, settings, siblings)
-        linked = link(drafts, settings, packages, partial(builder.warn, name="NodeNotFoundOrDisabled"))
+        linked = link(drafts, builder)
     else:
         named = (draft.node for draft in code_nodes(builder, Patches(properties)))
         linked = Linked(list({n.unique_id: n for n in named if n.config.get("enabled", True)}.values()))
     lint(builder, linked.nodes, [*linked.disabled, *linked.orphans])
 
     described = describe_macros(
-        macros, index, properties, partial(builder.warn, name="MacroNotFoundForPatch")
+        macros,
+        index,
+        properties,
+        partial(builder.warn, name="MacroNotFoundForPatch"),
+        lists_arguments=bool(settings.flags.get("validate_macro_args")),
     )
     header = Header(
-        settings=replace(settings, warnings=dict.fromkeys(about_packages, "") | builder.warnings),
+        settings=replace(
+            settings,
+            warnings=dict.fromkeys(about_packages, "") | builder.warnings,
+            deprecations=deprecations(settings, linked.nodes),
+        ),
         macro_names={package: list(names) for package, names in macros.items()},
         reads=tracked.reads,
         files_digest=tracked.digest,

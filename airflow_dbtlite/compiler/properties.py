@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from airflow_dbtlite.compiler.builder import Builder
 from airflow_dbtlite.compiler.resources.docs import Docs, find_doc
-from airflow_dbtlite.compiler.validation.spelling import misspelt_properties
+from airflow_dbtlite.compiler.validation.spelling import misspelt_properties, misspelt_sections
+from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.files import Warn, parse_yaml
 from airflow_dbtlite.project.packages import HOOK_KEYS, YAML, File, Package
-from airflow_dbtlite.project.yaml.entries import Entry, plain
-from airflow_dbtlite.templating.context.base import Engine
+from airflow_dbtlite.project.yaml.entries import IN_LIST, Entry, Keys, plain
 from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
 from airflow_dbtlite.templating.jinja.sandbox import has_jinja
 
@@ -22,7 +24,13 @@ SECTIONS = (
     *("models", "seeds", "snapshots", "analyses", "data_tests", "functions"),
     *("sources", "macros", "exposures", "groups", "unit_tests", *SEMANTIC_SECTIONS),
 )
-RENDERED_LATER = frozenset({"description", "tests", "data_tests", "loaded_at_query", *HOOK_KEYS})
+RENDERED_LATER = frozenset({"description", "tests", "data_tests"})
+# The keys on the way to something that has a description of its own.
+DESCRIBED_PARTS = frozenset(
+    {IN_LIST, "tables", "columns", "versions", "arguments", "metrics", "derived_semantics"}
+    | {"dimensions", "measures", "entities"}
+)
+_LINE_END = re.compile(r"[|>][+\d]*[ \t]*(?:#.*)?$|\\n", re.MULTILINE)  # a value may end with one
 COLUMN_KEYS = frozenset({"tests", "data_tests", "config"})
 
 
@@ -43,11 +51,31 @@ def _patch_path(package: Package, file: File) -> str:
     return f"{package.name}://{file.original_path}"
 
 
-def _rendered_later(section: str, keys: tuple[str, ...]) -> bool:
-    if "meta" in keys:
-        return False
-    # The semantic layer's filters are Jinja for another engine.
-    return keys[-1] in RENDERED_LATER or (section in SEMANTIC_SECTIONS and keys[-1] in ("filter", "where"))
+def _rendered_later(section: str, keys: Keys) -> bool:
+    """Tell whether the value waits for another context. A user's own key may have any of these names."""
+    *above, key = keys
+    if key in ("filter", "where"):  # the semantic layer's filters are Jinja for another engine
+        return "meta" not in above and (section in SEMANTIC_SECTIONS or above[:1] == ["metrics"])
+    if key in (*HOOK_KEYS, "loaded_at_query"):
+        return DESCRIBED_PARTS.issuperset(above[:-1] if above[-1:] == ["config"] else above)
+    # dbt also leaves a description alone at these depths, whatever holds it.
+    depth = len(keys) - 2 * (section == "sources" and keys[0] == "tables")
+    return key in RENDERED_LATER and (
+        DESCRIBED_PARTS.issuperset(above) or depth == 2 or (depth == 5 and key == "description")
+    )
+
+
+def _entries(file: Entry, section: str, note: Warn) -> list[Entry]:
+    """Return a section's entries. Projects keep anchors under `data_tests`, where dbt lets anything pass."""
+    try:
+        entries = file.children(section)
+        return [entry for entry in entries if section != "data_tests" or entry.name]
+    except CompileError as error:
+        if section != "data_tests":
+            raise
+        error.message += " This file's `data_tests` describe no singular test."
+        note(error)
+        return []
 
 
 class Properties:
@@ -56,10 +84,9 @@ class Properties:
     def __init__(
         self,
         packages: Sequence[Package],
-        engine: Engine,
+        builder: Builder,
         environment: RenderEnvironment,
         docs: Docs,
-        warn: Warn,
         only: Collection[str | None] | None = None,
     ) -> None:
         """`only` holds the patch paths of the files to read, where that is not all of them."""
@@ -67,25 +94,27 @@ class Properties:
         self.scopes: dict[str, ValueScope] = {}
         names = [package.name for package in packages]
         for package in packages:
-            scope = self.scopes[package.name] = ValueScope(environment, engine.vars_of(package.name))
+            scope = self.scopes[package.name] = ValueScope(environment, builder.engine.vars_of(package.name))
             scope.values["doc"] = partial(find_doc, docs, [names[0], package.name, *names])
             scope.values["project_name"] = names[0]
             for file in package.files_anywhere(YAML):
                 if only is None or _patch_path(package, file) in only:
-                    self._read(package, file, warn)
+                    self._read(package, file, builder)
 
-    def _read(self, package: Package, file: File, warn: Warn) -> None:
+    def _read(self, package: Package, file: File, builder: Builder) -> None:
         text, evaluate = file.text, self.scopes[package.name].evaluate
-        content, templated = (
-            Entry.of_file(parse_yaml(text, file.shown_as, warn), file.shown_as),
-            has_jinja(text),
-        )
-        for warning in () if package.root else misspelt_properties(content, SECTIONS):
-            warn(warning)
+        content = Entry.of_file(parse_yaml(text, file.shown_as, builder.warn), file.shown_as)
+        is_own, is_templated = not package.root, has_jinja(text) or _LINE_END.search(text)
+        for warning in misspelt_sections(content, SECTIONS) if is_own else ():
+            builder.warn(warning)
         for section in SECTIONS:
-            for entry in content.children(section):
-                rendered = entry.rendered(evaluate, partial(_rendered_later, section)) if templated else entry
-                self._sections[section].append(Item(package, file, rendered))
+            for written in _entries(content, section, builder.note):
+                entry = (
+                    written.rendered(evaluate, partial(_rendered_later, section)) if is_templated else written
+                )
+                for warning in misspelt_properties(entry, section) if is_own else ():
+                    builder.warn(warning)
+                self._sections[section].append(Item(package, file, entry))
 
     def section(self, name: str) -> list[Item]:
         return self._sections[name]

@@ -9,7 +9,7 @@ from airflow_dbtlite.compiler.builder import Builder
 from airflow_dbtlite.compiler.validation.lint import check_project_keys
 from airflow_dbtlite.manifest.nodes import Settings
 from airflow_dbtlite.manifest.target import TargetProfile
-from airflow_dbtlite.project.packages import read_package, read_packages
+from airflow_dbtlite.project.packages import read_package, read_packages, vars_of_file, with_vars
 from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.base import Engine
 from airflow_dbtlite.templating.context.inputs import input_digest
@@ -38,11 +38,12 @@ class ParseSession:
         # YAML has no queries to wait for, so an unknown name in it is an error at once.
         self.in_yaml = RenderEnvironment(Templates(parsing=False), invocation, target)
         # As in dbt, dbt_project.yml cannot read the vars that it declares.
-        self.render = ValueScope(self.in_yaml, {**target.vars, **vars}).evaluate
+        declared = vars_of_file(tracked)
+        self.render = ValueScope(self.in_yaml, {**declared.data, **target.vars, **vars}).evaluate
         project = read_package(tracked, "", self.render)
         assert project is not None
         check_project_keys(project.config)
-        self.packages = read_packages(project, self.render)
+        self.packages = read_packages(with_vars(project, declared), self.render)
 
     def builder(self, settings: Settings, macros: MacroIndex) -> Builder:
         engine = Engine(

@@ -6,21 +6,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from airflow_dbtlite.manifest.nodes import Settings
+from airflow_dbtlite.project.files import Warn
 from airflow_dbtlite.project.packages import Package, Render
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 from airflow_dbtlite.templating.context.functions import toyaml
 from airflow_dbtlite.warehouses.base import Warehouse
 
 
-def read_settings(packages: Sequence[Package], warehouse: type[Warehouse], render: Render) -> Settings:
+def read_settings(
+    packages: Sequence[Package], warehouse: type[Warehouse], render: Render, note: Warn
+) -> Settings:
     project = packages[0]
     config = project.config
-    selectors = _selectors(project, render)
+    selectors = _selectors(project, render, note)
     return Settings(
         name=project.name,
         package_roots={package.name: package.root for package in packages},
         vars={package.name: _vars(package, packages) for package in packages},
-        declared_vars=str(toyaml(dict(packages[0].config.child("vars").data))),
+        project_files={package.name: str(toyaml(package.config.data)) for package in packages},
         dispatch={
             rule.text("macro_namespace"): rule.texts("search_order") for rule in config.children("dispatch")
         },
@@ -62,12 +65,12 @@ def _query_comment(config: Entry) -> dict[str, Any]:
     return {"comment": config.text("query-comment")}
 
 
-def _selectors(project: Package, render: Render) -> dict[str, Entry]:
+def _selectors(project: Package, render: Render, note: Warn) -> dict[str, Entry]:
     file = project.yaml("selectors.yml")
     selectors: dict[str, Entry] = {}
     for entry in file.rendered(render, lambda _: False).children("selectors") if file else ():
         if entry.name in selectors:
-            raise entry.error(f"The selector '{entry.name}' is defined twice. Rename one.")
+            note(entry.error(f"The selector '{entry.name}' is defined twice. This one is used."))
         if "definition" not in entry:
             raise entry.error(f"The selector '{entry.name}' needs a `definition`.")
         selectors[entry.name] = entry

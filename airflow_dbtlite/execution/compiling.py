@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airflow_dbtlite.errors import CompileError, located
+from airflow_dbtlite.errors import CompileError, WarehouseError, located
 from airflow_dbtlite.execution.ctes import with_ctes
 from airflow_dbtlite.manifest.nodes import PYTHON_REFUSAL, Node
 from airflow_dbtlite.templating.context.generic_tests import call_test, find_test_macro, render_arguments
@@ -12,11 +12,26 @@ from airflow_dbtlite.templating.context.running import RunContext
 def compile_node(context: RunContext, node: Node) -> str:
     """Return the node's SQL with its ephemeral ancestors spliced in, and show it to templates as `sql`."""
     body = render_node(context, node)
-    sql = with_ctes(body, _ephemerals(context), context.warehouse.dialect)
+    sql = (
+        with_ctes(body, _ephemerals(context), context.warehouse.dialect)
+        if context.invocation.injects_ctes
+        else body
+    )
     context.model.update(compiled=True, compiled_code=sql, compiled_sql=sql)
     # The node's own text may have read these names while they were still empty.
     context.values.update(sql=sql, compiled_code=sql)
     return sql
+
+
+def foreign_keys(context: RunContext, node: Node) -> dict[str, str]:
+    """Return the relation that each `to` of the node's constraints names."""
+    owners = (node.details, *node.columns.values())
+    listed = (constraint for owner in owners for constraint in owner.get("constraints", ()))
+    return {
+        c["to"]: str(context.adapter.constraint_parent(c))
+        for c in listed
+        if c["type"] == "foreign_key" and c["to"]
+    }
 
 
 def render_node(context: RunContext, node: Node) -> str:
@@ -42,7 +57,11 @@ def _ephemerals(context: RunContext) -> dict[str, str]:
             (key for key in child.ephemerals if key not in ctes and key not in unfinished), None
         ):
             inner = child.for_ephemeral(parent := child.ephemerals[missing])
-            unfinished[missing] = render_node(inner, parent), inner
+            try:
+                unfinished[missing] = render_node(inner, parent), inner
+            except (CompileError, WarehouseError):
+                context.failed_ephemeral = parent.unique_id
+                raise
         else:
             del unfinished[name]
             ctes[name] = body

@@ -18,8 +18,7 @@ def with_ctes(sql: str, ctes: Mapping[str, str], dialect: Dialect) -> str:
     words = dropwhile(lambda token: token[0] == "(", dialect.tokens(sql))
     keyword = next(words, None)
     if first is None or keyword is None or keyword[0].lower() != "with":
-        start = first.start() if first else len(sql)
-        return f"{sql[:start]}with {clause} {sql[start:]}"
+        return f"with {clause} {sql}"
     if first[0] == "(":  # brackets alone do not allow a second clause
         return f"with {clause} select * from (\n{sql}\n) as __dbt__query"
     if (following := next(words, None)) and following[0].lower() == "recursive":

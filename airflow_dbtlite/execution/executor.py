@@ -33,6 +33,7 @@ class GraphExecutor:
     :param work: runs one node.
     :param finished: is told each result, in the calling thread. So is `started`, of each node that runs.
     :param concurrency: without it, nodes run one by one in the calling thread, in the order of `waits`.
+    :param continues: tells whether the nodes after one run though it failed.
     :param traceback_level: the level at which an unexpected exception's traceback is logged.
     """
 
@@ -43,10 +44,11 @@ class GraphExecutor:
         finished: Callable[[Result], object],
         started: Callable[[str], object] = lambda _: None,
         concurrency: Concurrency | None = None,
+        continues: Callable[[str], bool] = lambda _: False,
         traceback_level: int = logging.ERROR,
     ) -> None:
         self._work, self._finished, self._started = work, finished, started
-        self._concurrency = concurrency
+        self._concurrency, self._continues = concurrency, continues
         self._traceback_level = traceback_level
         self.stop_reason: str | None = None  # once it is set, the nodes that have not started are skipped
 
@@ -61,7 +63,7 @@ class GraphExecutor:
         results: list[Result] = []
 
         def settle(result: Result) -> None:
-            if result.failed:
+            if result.failed and not self._continues(result.unique_id):
                 causes[result.unique_id] = result.unique_id
             results.append(result)
             self._finished(result)

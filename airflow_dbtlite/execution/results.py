@@ -47,14 +47,18 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     thread_id: str = "main"
     adapter_response: dict[str, Any] = {}
     compiled_code: str | None = None
+    run_code: str | None = None  # the main statement of its materialization
+    foreign_keys: dict[str, str] = {}  # the relation for each `to` of its constraints
     relation_name: str | None = None
     age: Age | None = None
     batches: Batches | None = None
+    has_failed_parent: bool = False  # an ephemeral one, which has no result of its own
+    sets_up_database: bool = False  # for a hook: each process that opens the database must repeat it
     retryable: bool = False  # as opposed to a known fault in the project or its data
 
     @property
     def failed(self) -> bool:
-        return self.status in FAILED
+        return self.status in FAILED or self.has_failed_parent
 
     @property
     def rows_query(self) -> str | None:

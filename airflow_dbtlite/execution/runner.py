@@ -6,17 +6,19 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError, WarehouseError, located
 from airflow_dbtlite.execution.comments import commenter
-from airflow_dbtlite.execution.compiling import compile_node
+from airflow_dbtlite.execution.compiling import compile_node, foreign_keys
 from airflow_dbtlite.execution.nodes import materializing, microbatch, operations
 from airflow_dbtlite.execution.nodes.freshness import check_freshness
+from airflow_dbtlite.execution.nodes.setup import SetupStatements
 from airflow_dbtlite.execution.nodes.unit_tests import run_unit_test
 from airflow_dbtlite.execution.results import Result, Timing
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node
@@ -39,6 +41,8 @@ class _Progress:
         self.timing: list[Timing] = []
         self.sql: str | None = None
         self.query_ids: Sequence[str] = ()
+        self.context: RunContext | None = None
+        self.foreign_keys: dict[str, str] = {}
 
     @contextmanager
     def phase(self, name: Literal["compile", "execute"]) -> Iterator[None]:
@@ -55,6 +59,8 @@ class _Progress:
             result,
             message=result.message and mask(result.message),
             compiled_code=sql and mask(sql),
+            run_code=self.context and self.context.written,
+            foreign_keys=self.foreign_keys,
             adapter_response=result.adapter_response | ids,
             timing=tuple(self.timing),
             execution_time=time.monotonic() - self.started,
@@ -68,11 +74,17 @@ class Runner:
     Failures come back as results; only `CancelledError` is raised.
     """
 
-    def __init__(self, manifest: Manifest, warehouse: Warehouse, invocation: Invocation) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        warehouse: Warehouse,
+        invocation: Invocation,
+        graph_state: Callable[[], dict[str, Any]] = dict,
+    ) -> None:
         self._manifest = manifest
         self._warehouse = warehouse
         self._invocation = invocation
-        self._run = Run(manifest, type(warehouse), invocation)
+        self._run = Run(manifest, type(warehouse), invocation, state=graph_state)
 
     def run(self, unique_id: str) -> Result:
         """Build a model, seed or snapshot, run a test, or check a source's freshness."""
@@ -107,22 +119,50 @@ class Runner:
         for node in hooks:
             if done and done[-1].status != "success":
                 done.append(Result(unique_id=node.unique_id, status="skipped", failures=1))
+            elif which == "on-run-end":
+                done.append(self._attempt(node, operations.run_hook, names))
             else:
-                first = not done and which == "on-run-start"
-                done.append(
-                    self._attempt(node, operations.run_hook, names, self._create_schemas if first else None)
+                setup = SetupStatements(node)
+                result = self._attempt(
+                    node, operations.run_hook, before=partial(self._before_start_hook, setup, not done)
                 )
+                done.append(replace(result, sets_up_database=setup.seen))
         return done
 
+    def repeat_setup(self, hook_ids: Sequence[str]) -> None:
+        """Repeat what these on-run-start hooks did to an embedded database, and is lost when it closes."""
+        if not hook_ids:
+            return
+        apart = Runner(self._manifest, self._warehouse, self._invocation)  # whose `graph` nothing else sees
+        for node in map(self._manifest.node, hook_ids):
+            result = apart._attempt(node, operations.run_hook, before=SetupStatements(node).repeat_in)
+            if result.failed:
+                kind = WarehouseError if result.retryable else CompileError
+                raise kind(f"The setup of {node.name} could not be repeated: {result.message}")
+
     def run_operation(self, macro: str, args: Mapping[str, Any]) -> Result:
-        progress, found = _Progress(), operations.find_operation(self._run, macro)
+        found = operations.find_operation(self._run, macro)
         package = found.package_name if found.package_name in self._manifest.settings.package_roots else None
+        return self._operate(found.unique_id, package, lambda context: context.bind(found)(**args))
+
+    def run_sql(self, text: str) -> Result:
+        def work(context: RunContext) -> None:
+            context.adapter.execute(context.render(text, "--sql"))
+            context.adapter.commit()
+
+        return self._operate(f"sql_operation.{self._manifest.settings.name}.inline_query", None, work)
+
+    def _operate(self, unique_id: str, package: str | None, work: Callable[[RunContext], object]) -> Result:
+        progress = _Progress()
         try:
-            with self._context(progress, None, package) as context, progress.phase("execute"):
-                context.bind(found)(**args)
-            result = Result(unique_id=found.unique_id, status="success", failures=0)
+            with ExitStack() as stack:
+                with progress.phase("compile"):
+                    context = stack.enter_context(self._context(progress, None, package))
+                with progress.phase("execute"):
+                    work(context)
+            result = Result(unique_id=unique_id, status="success", failures=0)
         except (CompileError, WarehouseError) as error:
-            result = _failure(found.unique_id, error)
+            result = _failure(unique_id, error)
         return progress.finish(result)
 
     @contextmanager
@@ -133,7 +173,7 @@ class Runner:
             origin = self._invocation.origin_of(node.unique_id if node else None)
             session.set_query_origin(origin, node.config if node else {})
             progress.query_ids = session.query_ids
-            context = RunContext(self._run, node, session, package)
+            context = progress.context = RunContext(self._run, node, session, package)
             session.comment = commenter(context)
             yield context
 
@@ -159,15 +199,30 @@ class Runner:
                 with progress.phase("compile"):
                     if compiled and node.resource_type not in ("seed", "source"):
                         progress.sql = compile_node(context, node)
+                        progress.foreign_keys = (
+                            foreign_keys(context, node) if node.resource_type == "model" else {}
+                        )
                 with progress.phase("execute"):
                     result = work(context, node)
+                    if node.pointer and result.status == "success" and before is materializing.prepare:
+                        materializing.point_to_latest(context, node)
         except (CompileError, WarehouseError) as error:
             if isinstance(error, WarehouseError):
                 _explain(error, node, progress.sql or "", self._warehouse.dialect)
             result = _failure(node.unique_id, error)
             if node.resource_type == "source":
                 result = replace(result, status="runtime error")
+            # dbt compiles a selected ephemeral model as a node of the run.
+            parent = progress.context and progress.context.failed_ephemeral
+            if parent and parent in self._invocation.selected():
+                message = f"Skipped because {parent} failed: {result.message}"
+                result = replace(result, status="skipped", message=message, has_failed_parent=True)
         return progress.finish(replace(result, relation_name=result.relation_name or node.relation_name))
+
+    def _before_start_hook(self, setup: SetupStatements, is_first: bool, context: RunContext) -> None:
+        if is_first:
+            self._create_schemas(context)
+        setup.watch(context)
 
     def _create_schemas(self, context: RunContext) -> None:
         """Create the schemas that the run builds in. As in dbt, on-run-start hooks may count on them."""

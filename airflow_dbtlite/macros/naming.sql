@@ -29,3 +29,11 @@
   {% endif %}
   {{ return(node.name ~ '_v' ~ node.version | replace('.', '_') if node.version else node.name) }}
 {% endmacro %}
+
+{% macro generate_latest_version_pointer_alias(custom_alias_name=none, node=none) %}
+  {{ return(adapter.dispatch('generate_latest_version_pointer_alias', 'dbt')(custom_alias_name, node)) }}
+{% endmacro %}
+
+{% macro default__generate_latest_version_pointer_alias(custom_alias_name=none, node=none) %}
+  {{ return(custom_alias_name or node.name) }}
+{% endmacro %}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -122,6 +122,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     columns: dict[str, dict[str, Any]] = {}
     version: Version | None = None
     latest_version: Version | None = None
+    pointer: str | None = None  # the name of a view beside it, by which its latest version is read
     generic_test: GenericTest | None = None
     attached_node: str | None = None  # what a generic or unit test is declared on; may be a source
     source_name: str | None = None
@@ -142,6 +143,11 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_microbatch(self) -> bool:
         return self.materialized == "incremental" and self.config.get("incremental_strategy") == "microbatch"
+
+    @property
+    def continues_on_error(self) -> bool:
+        """Whether its children run though it failed."""
+        return self.resource_type == "model" and str(self.config.get("on_error")).lower() == "continue"
 
     @property
     def is_foreign(self) -> bool:
@@ -171,13 +177,22 @@ class Macro(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"macro.{self.package_name}.{self.name}"
 
 
+class Deprecation(Struct, frozen=True):
+    """A warning that depends on the time, and so cannot be decided when the project is compiled."""
+
+    date: datetime
+    message: str
+    name: str  # dbt's for the warning, from that date
+    name_before: str | None = None  # without one, there is no warning until then
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """What running a node needs from dbt_project.yml."""
 
     name: str
     package_roots: dict[str, str]  # each package's folder, relative to the project; "" for the project
     vars: dict[str, str]  # by package, as YAML, which keeps dates
-    declared_vars: str = "{}"  # the project's own, as it wrote them
+    project_files: dict[str, str] = {}  # each package's rendered dbt_project.yml with its vars, as YAML
     dispatch: dict[str, list[str]]
     flags: dict[str, Any]
     quoting: dict[str, bool]  # database, schema, identifier
@@ -185,6 +200,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     selectors: dict[str, dict[str, Any]]  # the entries of selectors.yml, by name
     selector_lines: dict[str, int] = {}
     warnings: dict[str, str] = {}  # each message, with the name that dbt has for its kind
+    deprecations: tuple[Deprecation, ...] = ()
+
+    def current_warnings(self) -> dict[str, str]:
+        now = datetime.now(UTC)
+        dated = {
+            found.message: found.name if found.date <= now else found.name_before
+            for found in self.deprecations
+        }
+        return self.warnings | {message: name for message, name in dated.items() if name}
 
     def file_of(self, item: Node | Macro) -> str:
         """Return the file that defines a node or macro, relative to the project."""

@@ -19,9 +19,16 @@ def find_ref(named: Iterable[Node], ref: Ref, from_package: str, settings: Setti
     ]
     if len(found) == 1:
         return found[0]
+    packages = dict.fromkeys(node.package_name for node in found)
+    found = [last_read([node for node in found if node.package_name == package]) for package in packages]
     order = (settings.name, from_package)
     own_first = settings.flags.get("require_ref_searches_node_package_before_root")
     return _nearest(found, order[::-1] if own_first else order, str(ref))
+
+
+def last_read(namesakes: Sequence[Node]) -> Node:
+    """Choose among one package's nodes of one name as dbt does, which keeps the last that it reads."""
+    return max(namesakes, key=lambda node: ("model", "snapshot", "seed").index(node.resource_type))
 
 
 def find_source(

@@ -11,6 +11,9 @@ from msgspec import Struct
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.masking import mask
 
+# The name of a warning that dbt lacks. It is never an error, since the same run passes under dbt.
+NOTE = "Note"
+
 
 class WarnErrorOptions(Struct, frozen=True):
     """The warnings that count as errors, by dbt's names for them.
@@ -34,7 +37,8 @@ class WarnErrorOptions(Struct, frozen=True):
         return cls.of(flags.get("warn_error"), flags.get("warn_error_options"))
 
     def is_error(self, *names: str) -> bool:
-        return not self.errors.isdisjoint({"all", "*", *names}) and self.exceptions.isdisjoint(names)
+        is_named = not self.errors.isdisjoint({"all", "*", *names})
+        return is_named and self.exceptions.isdisjoint(names) and NOTE not in names
 
     def warn(self, warnings: Mapping[str, str]) -> None:
         """Log these warnings, unless one is an error."""

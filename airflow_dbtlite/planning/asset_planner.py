@@ -51,9 +51,11 @@ def plan_assets(
     at_end: dict[str, tuple[str, ...]] = {}
     position = {task: index for index, task in enumerate(nx.topological_sort(order))}
     required = _required_tasks(nodes, task_of)
+    # Past the relay of `on_error: continue`, a task's success says nothing of those before it.
+    sure = order.subgraph(task_of.values()) if len(order) > len(set(task_of.values())) else order
     for key, tasks in required.items():
         last = max(tasks, key=position.__getitem__)
-        if all(nx.has_path(order, task, last) for task in tasks):
+        if all(nx.has_path(sure, task, last) for task in tasks):
             outlets[last].add(uri(key))
         else:
             at_end[uri(key)] = tuple(sorted(tasks))

@@ -16,7 +16,7 @@ Folder = tuple[str, ...]
 class Task(Struct, frozen=True, array_like=True, gc=False):
     """One Airflow task of a plan: the nodes that it runs, its upstream tasks and its group."""
 
-    kind: Literal["start", "gate", "nodes", "end"]
+    kind: Literal["start", "gate", "nodes", "on_error", "end"]
     nodes: tuple[str, ...] = ()  # unique ids, in the order that they run
     upstream: tuple[str, ...] = ()
     folder: Folder = ()
@@ -43,4 +43,4 @@ class Plan(Struct, frozen=True):
     tasks: dict[str, Task]  # by task id, each after those that it waits for
     folders: tuple[Folder, ...]  # each after its parent
     assets: Assets = Assets()
-    warnings: tuple[str, ...] = ()  # about its selection
+    warnings: tuple[str, ...] = ()  # about its selection and its tests

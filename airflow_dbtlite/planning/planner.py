@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import networkx as nx
 
@@ -41,7 +41,7 @@ def make_plan(
             for name, job in chain.jobs
         }
         running = {key: manifest.nodes[key] for key in sorted(share_of(chain.own, selected, graph))}
-    _refuse_problems(running.values(), manifest)
+    warnings = (*selection.warnings, *_problems(running.values(), manifest))
     candidates = {key: _candidate(node, manifest, running, options.tests) for key, node in running.items()}
     ids = assign_ids(candidates.values(), options.prefix)
     task_of = {key: ids[candidate] for key, candidate in candidates.items()}
@@ -60,10 +60,14 @@ def make_plan(
         first = [task for task in members if task not in gates and gates.issuperset(order.pred[task])]
         order.add_edges_from((gate, task) for gate in gates for task in first)
 
+    relays = _add_relays(order, running.values(), task_of, options.prefix)
     task_ids = list(nx.lexicographical_topological_sort(order))
     folders = untangle(_folders(task_ids, members, order, manifest), order)
     tasks = {RUN_START: Task("start")}
     for task_id in task_ids:
+        if task_id in relays:
+            tasks[task_id] = Task("on_error", upstream=(relays[task_id],), folder=folders[task_id])
+            continue
         tasks[task_id] = Task(
             "gate" if task_id in gates else "nodes",
             tuple(node.unique_id for node in members[task_id]),
@@ -77,7 +81,7 @@ def make_plan(
     assets = plan_assets(manifest, graph, task_of, order, namespaces) if namespaces else Assets()
     if chain:
         assets.at_end[chain.uri] = (RUN_START, *task_ids)
-    return Plan(described(tasks, manifest), tuple(sorted(nested)), assets, selection.warnings)
+    return Plan(described(tasks, manifest), tuple(sorted(nested)), assets, warnings)
 
 
 def _running(manifest: Manifest, graph: Graph, options: PlanOptions, keys: Iterable[str]) -> dict[str, Node]:
@@ -94,6 +98,27 @@ def _running(manifest: Manifest, graph: Graph, options: PlanOptions, keys: Itera
     return running
 
 
+def _add_relays(
+    order: nx.DiGraph[str], nodes: Iterable[Node], task_of: Mapping[str, str], prefix: str
+) -> dict[str, str]:
+    """Put a task after each model with `on_error: continue`, which its children wait for instead.
+
+    Returns the model's task for each of these.
+    """
+    continuing = sorted({task_of[node.unique_id] for node in nodes if node.continues_on_error})
+    candidates = {
+        task: TaskIdCandidate(f"on_error.{task.partition('.')[2]}", task)
+        for task in continuing
+        if order.succ[task]
+    }
+    ids = assign_ids(candidates.values(), prefix)
+    for task, candidate in candidates.items():
+        children = list(order.succ[task])
+        order.remove_edges_from([(task, child) for child in children])
+        order.add_edges_from([(task, ids[candidate]), *((ids[candidate], child) for child in children)])
+    return {ids[candidate]: task for task, candidate in candidates.items()}
+
+
 def _gated(manifest: Manifest, graph: Graph, options: PlanOptions) -> set[str]:
     if not options.gated:
         return set(manifest.nodes)
@@ -108,11 +133,14 @@ def _gated(manifest: Manifest, graph: Graph, options: PlanOptions) -> set[str]:
     return set(chosen.nodes)
 
 
-def _refuse_problems(nodes: Iterable[Node], manifest: Manifest) -> None:
-    """Fail the DAG's import if a node is known to fail, which is better than finding out in a run."""
+def _problems(nodes: Iterable[Node], manifest: Manifest) -> Iterator[str]:
+    """Warn of each test that is known to fail. Any other such node fails the DAG's import."""
     for node in nodes:
         for problem in node.problems:
-            raise CompileError(problem.message, manifest.settings.file_of(node), problem.line)
+            error = CompileError(problem.message, manifest.settings.file_of(node), problem.line)
+            if node.resource_type not in TESTS:
+                raise error
+            yield str(error)
 
 
 def _subject(test: Node, manifest: Manifest) -> Node | None:
@@ -153,8 +181,8 @@ def _folders(
     position = {task_id: index for index, task_id in enumerate(task_ids)}
     folders: dict[str, Folder] = {}
     for task_id in task_ids:
-        node = members[task_id][0]
-        if subject := _subject(node, manifest) if node.resource_type in TESTS else node:
+        node = members[task_id][0] if task_id in members else None
+        if subject := _subject(node, manifest) if node and node.resource_type in TESTS else node:
             folders[task_id] = folder_of(subject, manifest.settings.name)
         else:
             # Beside its last parent, a test that spans folders adds no edge back to an earlier one.

@@ -70,9 +70,13 @@ def _advice(text: str, line: int | None) -> str:
 
 
 def read_yaml(path: Path, shown_as: str) -> Any:
+    return parse_yaml(read_text(path, shown_as), shown_as)
+
+
+def read_text(path: Path, shown_as: str) -> str:
     try:
         with path.open("rb") as file:
             size = min(path.stat().st_size or MAX_FILE_BYTES, MAX_FILE_BYTES)  # a pipe has none
-            return parse_yaml(decode(file.read(size + 1), shown_as), shown_as)
+            return decode(file.read(size + 1), shown_as)
     except OSError as error:
         raise CompileError(f"Cannot read this file: {error.strerror}.", shown_as) from None

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,9 @@ from airflow_dbtlite.project.yaml.entries import Entry
 Render = Callable[[str, str, int], Any]
 PROJECT_FILE = "dbt_project.yml"
 HOOK_KEYS = frozenset({"pre-hook", "post-hook", "pre_hook", "post_hook"})
+VARS_FILE = "vars.yml"
 SQL, YAML = (".sql",), (".yml", ".yaml")
+JINJA = (".j2", ".jinja", ".jinja2")  # may follow .sql or .md, if the project allows it
 # For each kind of folder: its keys in dbt_project.yml (today's first), the default, and the files that count.
 FOLDERS = {
     "models": (("model-paths", "source-paths"), "models", (*SQL, *YAML, ".md", ".py")),
@@ -29,7 +32,7 @@ FOLDERS = {
     "analyses": (("analysis-paths",), "analyses", (*SQL, *YAML, ".md")),
     "macros": (("macro-paths",), "macros", (*SQL, *YAML, ".md")),
     "tests": (("test-paths",), "tests", (*SQL, *YAML, ".md", ".csv")),
-    "functions": (("function-paths",), "functions", (*SQL, *YAML, ".md", ".py")),
+    "functions": (("function-paths",), "functions", (*SQL, *YAML, ".md", ".py", ".js")),
     "docs": (("docs-paths",), None, (".md",)),
 }
 
@@ -47,8 +50,14 @@ class File(Struct, frozen=True):
         return decode(self.content, self.shown_as).replace("\r\n", "\n")
 
     @property
+    def name(self) -> str:
+        """Its name, without a Jinja extension."""
+        name = posixpath.basename(self.path)
+        return posixpath.splitext(name)[0] if name.lower().endswith(JINJA) else name
+
+    @property
     def stem(self) -> str:
-        return posixpath.splitext(posixpath.basename(self.path))[0]
+        return posixpath.splitext(self.name)[0]
 
     @property
     def folders(self) -> tuple[str, ...]:
@@ -62,6 +71,7 @@ class Package:
     root: str  # relative to the project; empty for the project itself
     config: Entry
     tracked: TrackedFiles
+    project: Package | None = None  # the one that installed it
 
     @cached_property
     def name(self) -> str:
@@ -83,7 +93,7 @@ class Package:
         return _read_entry(self.tracked, path, warn) or _read_entry(self.tracked, f"{path[:-4]}.yaml", warn)
 
     def files(self, kind: str, suffixes: tuple[str, ...]) -> Iterator[File]:
-        return (file for file in self._files[kind] if file.path.lower().endswith(suffixes))
+        return (file for file in self._files[kind] if file.name.lower().endswith(suffixes))
 
     def files_anywhere(self, suffixes: tuple[str, ...]) -> list[File]:
         """Return the files of every kind of folder, once each even where folders overlap."""
@@ -97,7 +107,10 @@ class Package:
     def _files(self) -> dict[str, list[File]]:
         ignored = self._ignore_rule()
         found: dict[str, list[File]] = {}
-        for kind, (keys, default, suffixes) in FOLDERS.items():
+        allows_jinja = (self.project or self).config.child("flags").get("allow_jinja_file_extensions")
+        for kind, (keys, default, usual) in FOLDERS.items():
+            templates = (own + more for own in usual if own in (*SQL, ".md") for more in JINJA)
+            suffixes = (*usual, *templates) if allows_jinja else usual
             key = next((key for key in keys if key in self.config), None)
             folders = self.config.texts(key) if key else [default] if default else []
             found[kind] = []
@@ -114,7 +127,15 @@ class Package:
             return lambda _: False
         from pathspec import GitIgnoreSpec
 
-        return GitIgnoreSpec.from_lines(decode(content, path).splitlines()).match_file
+        patterns: list[Any] = []
+        for number, line in enumerate(decode(content, path).splitlines(), 1):
+            try:
+                patterns += GitIgnoreSpec.from_lines([line]).patterns
+            except ValueError:
+                raise CompileError(
+                    f"'{line}' is not a pattern. Correct or remove it.", path, number
+                ) from None
+        return GitIgnoreSpec(patterns).match_file
 
 
 def _read_entry(tracked: TrackedFiles, path: str, warn: Warn = ignore) -> Entry | None:
@@ -139,6 +160,23 @@ def read_package(tracked: TrackedFiles, root: str, render: Render) -> Package | 
     return None if entry is None else Package(root, entry.rendered(render, _rendered_later), tracked)
 
 
+def vars_of_file(tracked: TrackedFiles) -> Entry:
+    """Return the `vars` of a project's vars.yml. Unlike those of dbt_project.yml, that file can read them."""
+    return (_read_entry(tracked, VARS_FILE) or Entry({}, VARS_FILE)).child("vars")
+
+
+def with_vars(project: Package, declared: Entry) -> Package:
+    """Give the project the vars of its vars.yml, as if dbt_project.yml declared them."""
+    if not declared.data:
+        return project
+    if project.config.get("vars"):
+        raise project.config.error(f"{VARS_FILE} declares vars too. Keep them in one file.", "vars")
+    config = copy.copy(project.config.data)
+    assert isinstance(config, dict)
+    config["vars"] = declared.data
+    return replace(project, config=Entry(config, project.config.path))
+
+
 def read_packages(project: Package, render: Render) -> list[Package]:
     """Return the project, then what is installed for it."""
     folder = project.install_path
@@ -151,5 +189,5 @@ def read_packages(project: Package, render: Render) -> list[Package]:
             raise CompileError(f"This package has no {PROJECT_FILE}. Run `dbtlite deps`.", f"{folder}/{name}")
         if twin := packages.get(package.name):
             raise package.config.error(f"{twin.config.path} has the name '{package.name}' too.", "name")
-        packages[package.name] = package
+        packages[package.name] = replace(package, project=project)
     return list(packages.values())

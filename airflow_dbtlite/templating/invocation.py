@@ -38,6 +38,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
     store_failures: bool = False
     warn_error_options: WarnErrorOptions = field(default_factory=WarnErrorOptions)
     empty: bool = False
+    injects_ctes: bool = True
+    profiles_dir: str | None = None
     # What microbatch models build: a DAG run's interval, the command's window, or an earlier attempt's.
     data_interval: Window | None = None
     event_time: Window | None = None

@@ -71,6 +71,7 @@ class Warehouse(ABC):
     # Under dbt, some drivers open a transaction with a node's first statement, asked to or not.
     begins_implicitly: ClassVar[bool] = False
     quotes_seed_columns: ClassVar[bool] = True  # unless `quote_columns` says otherwise
+    is_embedded: ClassVar[bool] = False  # each process opens the database for itself
     appends_comments: ClassVar[bool] = False  # where the query history drops a leading comment
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
@@ -89,6 +90,17 @@ class Warehouse(ABC):
     @abstractmethod
     def from_profile(cls, output: Mapping[str, Any], project_dir: Path) -> Self:
         """Prepare to connect as a rendered output of profiles.yml says."""
+
+    @classmethod
+    def sets_up_session(cls, words: Sequence[str]) -> bool:
+        """Tell, from a statement's words in lower case, whether its effect ends with its session."""
+        is_temporary = words[0] == "create" and not {"temp", "temporary"}.isdisjoint(words[:4])
+        return is_temporary or words[0] in ("set", "use") or list(words[:2]) == ["alter", "session"]
+
+    @classmethod
+    def sets_up_database(cls, words: Sequence[str]) -> bool:
+        """Tell whether a statement's effect may reach other sessions, and ends with the process."""
+        return False
 
     @abstractmethod
     def acquire(self) -> Any:

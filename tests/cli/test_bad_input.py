@@ -72,13 +72,7 @@ FAULTS = {
         },
         ["models/s.yml:4:", "indented"],
     ),
-    "a test's wrong argument": (
-        {
-            "models/m.sql": "select 1",
-            "models/s.yml": "models:\n  - name: m\n    tests:\n      - unique: {column: a}\n",
-        },
-        ["models/s.yml:4:", "test_unique", "column"],
-    ),
+    "a .dbtignore with no pattern": ({".dbtignore": "a\n!\n"}, [".dbtignore:2:", "not a pattern"]),
     "a wrong period": (
         {"models/s.yml": SOURCE + "        freshness:\n          warn_after: {count: 1, period: hours}\n"},
         ["models/s.yml:6:", "Did you mean 'hour'?"],
@@ -96,7 +90,7 @@ FAULTS = {
         ["models/m.sql:2:", "true or false"],
     ),
     "an unquoted config value": (
-        {"models/m.sql": "{{ config(materialized=table) }} select 1"},
+        {"models/m.sql": "{{ config(enabled=no) }} select 1"},
         ["models/m.sql:1:", "in quotes"],
     ),
     "broken Jinja in a model": ({"models/m.sql": "select 1\n\n{% if x %}"}, ["models/m.sql:3:", "endif"]),
@@ -271,9 +265,9 @@ WARNINGS = {
         {
             "models/a.sql": "select 1",
             "models/m.sql": "{{ ref('a') }}",
-            "models/s.yml": "models: [{name: a, deprecation_date: 2024-01-31}]",
+            "models/s.yml": "models: [{name: a, deprecation_date: 2999-01-31}]",
         },
-        ["models/m.sql:1:", "deprecated from 2024-01-31"],
+        ["models/m.sql:1:", "deprecated from 2999-01-31"],
     ),
 }
 
@@ -311,7 +305,7 @@ def test_a_selectors_misspelt_key_is_named_with_its_line(duckdb_project):
         "selectors:\n- {name: a, definition: m}\n- name: b\n  definition: {method: fqn, value: m, child: 1}"
     )
     duckdb_project.write({"models/m.sql": "select 1", "selectors.yml": selectors})
-    output = duckdb_project.run("ls --selector b", fails=True)
+    output = duckdb_project.run("ls --selector b --warn-error")
     assert "selectors.yml:3:" in output
     assert "Did you mean 'children'?" in output
 

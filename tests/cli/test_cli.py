@@ -173,3 +173,26 @@ def test_help_imports_no_engine():
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "click" in modules
     assert {"airflow", "jinja2", "networkx", "rich"}.isdisjoint(modules)
+
+
+def test_the_statement_that_ran_is_written_to_target_run(duckdb_project):
+    duckdb_project.write({"models/m.sql": "select 41 + 1 as id"})
+    duckdb_project.run("run")
+    written = (duckdb_project.dir / "target/run/shop/models/m.sql").read_text()
+    assert "create " in written
+    assert "41 + 1" in written
+
+
+def test_retry_refuses_to_pass_over_a_failed_node_that_is_gone(duckdb_project):
+    duckdb_project.write({"models/m.sql": "select 1", "models/gone.sql": "select * from nowhere"})
+    duckdb_project.run("run", fails=True)
+    (duckdb_project.dir / "models/gone.sql").unlink()
+    assert "model.shop.gone is unfinished, and no longer in the project" in duckdb_project.run(
+        "retry", fails=True
+    )
+
+
+def test_build_with_empty_keeps_a_seeds_rows(duckdb_project):
+    duckdb_project.write({"seeds/s.csv": "id\n1\n"})
+    duckdb_project.run("build --empty")
+    assert duckdb_project.sql("select * from app.s") == ["1"]

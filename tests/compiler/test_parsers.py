@@ -101,7 +101,7 @@ YAML_VALUES = st.recursive(
 @given(YAML_VALUES)
 def test_any_selector_definition_is_read_or_refused_with_its_file(definition):
     try:
-        parse_selector("a", {"a": {"definition": definition}}, "eager", {})
+        parse_selector("a", {"a": {"definition": definition}}, "eager", {}, lambda warning: None)
     except CompileError as error:
         assert error.path == "selectors.yml"
 

@@ -106,7 +106,7 @@ def test_built_in_tests_that_are_not_rendered_have_the_same_parents(duckdb_proje
 
 @pytest.mark.parametrize("warehouse", ["postgres", "duckdb", "snowflake"])
 def test_built_in_macros_compile_and_their_callees_are_found_without_parsing(warehouse):
-    macros = read_macros([], warehouse)["dbt"]
+    macros = read_macros([], warehouse, pytest.fail)["dbt"]
 
     def callees(macro):
         calls = (c for c in macro.calls if c.dispatched or (c.name in macros and c.package in (None, "dbt")))

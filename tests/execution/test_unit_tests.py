@@ -58,7 +58,7 @@ def test_a_failure_blocks_its_model_and_a_long_value_is_not_cut_to_match(any_pro
             "[{input: ref('base'), format: csv, fixture: nope}]",
             "models/s.yml:4: There is no tests/fixtures/nope.csv",
         ),
-        ("[{input: ref('base'), format: csv, rows: \"n\\n1,2\"}]", "more cells than the header"),
+        ("[{input: ref('base'), format: csv, rows: \"n\\n1,2\"}]", "more cells than its header"),
     ],
 )
 def test_a_wrong_fixture_says_what_to_do(duckdb_project, given, says):

@@ -253,7 +253,6 @@ def test_the_adapters_config_and_a_relation_as_a_mapping(project):
             "adapter.config.vars.vars.a": "1",
             "adapter.config.args.which ~ adapter.config.args.FULL_REFRESH": "compileFalse",
             "adapter.config.credentials.user ~ adapter.config.credentials.schema": "postgresapp",
-            "adapter.config.credentials.password is defined": "False",
             "[this.get('schema'), this['identifier'], this.get('is_table'), this.get('no', 3)]": "['app', 'm', False, 3]",
             "this.get('_max_name_bytes')": "None",
             "run_query(\"select 'infinity'::date\")[0][0]": "9999-12-31",

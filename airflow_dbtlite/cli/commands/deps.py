@@ -14,7 +14,7 @@ def deps(options: Options, *, upgrade: bool, lock: bool, version_check: bool | N
     with opened_project(options) as (project, project_dir):
         if version_check is None:
             version_check = bool(project.config.child("flags").get("version_check", True))
-        render = partial(render_value, options, True)
+        render = partial(render_value, options, project, True)
         install(
             project, project_dir, render, Hub(version_check=version_check), upgrade=upgrade, lock_only=lock
         )

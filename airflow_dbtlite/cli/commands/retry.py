@@ -17,7 +17,7 @@ COMMANDS = ("build", "run", "test", "seed", "snapshot", "compile", "run-operatio
 UNFINISHED = frozenset({"error", "fail", "skipped", "runtime error", "partial success"})
 # What the first run passes on, unless `retry` is given its own.
 INHERITED = (
-    *("profile", "target", "conn_id", "type", "schema", "database", "threads", "macro"),
+    *("profile", "target", "conn_id", "type", "schema", "database", "threads", "macro", "sql"),
     *("full_refresh", "store_failures", "fail_fast", "warn_error", "warn_error_options"),
     *("empty", "event_time_start", "event_time_end"),
 )
@@ -54,7 +54,9 @@ def resume(options: Options, path: Path) -> tuple[Options, dict[str, Batches | N
             )
     if hidden := [name.removesuffix("_yaml") for name, value in inherited.items() if MASK in str(value)]:
         flag = f"--{hidden[0].replace('_', '-')}"
-        fix = "Run the operation again." if flag == "--args" else f"Pass {flag} to `retry` as well."
+        fix = (
+            "Run the operation again." if flag in ("--args", "--sql") else f"Pass {flag} to `retry` as well."
+        )
         raise CompileError(f"That run's {flag} held a secret, which was not saved. {fix}")
     if options.profiles_dir is None and Path(args.get("profiles_dir") or "", "profiles.yml").is_file():
         inherited["profiles_dir"] = Path(args.get("profiles_dir") or "").resolve()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,32 +11,29 @@ from msgspec.structs import replace
 from airflow_dbtlite.compiler.builder import Builder, Draft, Rendered, render_code
 from airflow_dbtlite.compiler.config import hooks
 from airflow_dbtlite.compiler.patches import Patch, Patches
+from airflow_dbtlite.compiler.resources.python_models import read_python
 from airflow_dbtlite.compiler.validation.contracts import with_contract
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.nodes import PYTHON_REFUSAL, Node, Problem, ResourceType
 from airflow_dbtlite.project.packages import SQL, File, Package
-from airflow_dbtlite.templating.context.parsing import ParseContext
 from airflow_dbtlite.templating.jinja.blocks import find_blocks
-
-_PYTHON_CALL = re.compile(
-    r"""\bdbt\.((?:ref|source)\(\s*(?:(?:"[^"]*"|'[^']*'|v\w*\s*=\s*\d+)\s*,?\s*)+\))"""
-)
 
 
 def code_nodes(builder: Builder, patches: Patches) -> Iterator[Draft]:
     found = [
-        builder.render(node, _read_python if node.details.get("language") == "python" else render_code)
+        builder.render(node, read_python if node.details.get("language") == "python" else render_code)
         for package in builder.packages.values()
-        for node in _nodes(package, patches)
+        for node in _nodes(builder, package, patches)
     ]
     matched = patches.match(
         [(item.node, builder.is_enabled(item)) for item in found],
         partial(builder.warn, name="NoNodeForYamlKey"),
+        builder.note,
     )
     for position, rendered in enumerate(found):
         yield finished(builder, patches, rendered, matched.get(position))
     for package in builder.packages.values():
-        for file in package.files("functions", (*SQL, ".py")):
+        for file in package.files("functions", (*SQL, ".py", ".js")):
             builder.warn(CompileError("User-defined functions are not supported.", file.shown_as, 1))
 
 
@@ -48,16 +44,18 @@ def finished(builder: Builder, patches: Patches, rendered: Rendered, patch: Patc
     return _checked(builder, with_contract(builder, draft, patch))
 
 
-def _nodes(package: Package, patches: Patches) -> Iterator[Node]:
+def _nodes(builder: Builder, package: Package, patches: Patches) -> Iterator[Node]:
     for file in package.files("models", SQL):
         yield node_of_text("model", package, file)
     for file in package.files("models", (".py",)):
         node = node_of_text("model", package, file)
         yield replace(node, details={"language": "python"}, problems=(Problem(PYTHON_REFUSAL, node.line),))
-    yield from _snapshots(package, patches)
+    yield from _snapshots(builder, package, patches)
     for file in package.files("analyses", SQL):
         node = node_of_text("analysis", package, file)
-        yield replace(node, path=f"analysis/{file.path}", fqn=(package.name, "analysis", *node.fqn[1:]))
+        if not builder.settings.flags.get("require_corrected_analysis_fqns"):
+            node = replace(node, path=f"analysis/{file.path}", fqn=(package.name, "analysis", *node.fqn[1:]))
+        yield node
     for file in package.files("tests", SQL):
         if file.folders[:1] not in (("generic",), ("fixtures",)):
             yield node_of_text("test", package, file)
@@ -85,20 +83,26 @@ def _with_code(node: Node, code: str, line: int) -> Node:
     """Give a node its code and checksum. dbt strips the text, so the line that it starts on moves."""
     line += code[: len(code) - len(code.lstrip())].count("\n")
     code = code.strip()
-    return replace(node, raw_code=code, line=line, checksum=hashlib.sha256(code.encode()).hexdigest())
+    return replace(node, raw_code=code, line=line, checksum=_checksum(code))
+
+
+def _checksum(text: str) -> str:
+    """As in dbt, a change of white space alone is no change."""
+    return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()
 
 
 def node_of_text(kind: ResourceType, package: Package, file: File) -> Node:
     return _with_code(_node(kind, package, file, file.stem), file.text, 1)
 
 
-def _snapshots(package: Package, patches: Patches) -> Iterator[Node]:
+def _snapshots(builder: Builder, package: Package, patches: Patches) -> Iterator[Node]:
     for file in package.files("snapshots", SQL):
-        for block in find_blocks(file.text, ("snapshot",), file.shown_as):
-            name = block.signature.strip()
+        for block in find_blocks(file.text, ("snapshot",), file.shown_as, builder.note):
+            name = block.name(file.shown_as, builder.note)
             node = _with_code(_node("snapshot", package, file, name), block.body, block.body_line)
-            checksum = hashlib.sha256(file.text.strip().encode()).hexdigest()
-            yield replace(node, fqn=(package.name, *file.folders, file.stem, name), checksum=checksum)
+            yield replace(
+                node, fqn=(package.name, *file.folders, file.stem, name), checksum=_checksum(file.text)
+            )
     for patch in patches.of_kind("snapshot"):
         entry = patch.item.entry
         if patch.item.package is package and "relation" in entry:
@@ -106,13 +110,6 @@ def _snapshots(package: Package, patches: Patches) -> Iterator[Node]:
             yield _with_code(
                 node, f"select * from {{{{ {entry.text('relation')} }}}}", entry.line_at("relation")
             )
-
-
-def _read_python(context: ParseContext, node: Node) -> None:
-    """Find a Python model's refs and sources. It cannot run, but its edges in the graph must be right."""
-    for call in _PYTHON_CALL.finditer(node.raw_code):
-        line = node.line + node.raw_code.count("\n", 0, call.start())
-        context.render(f"{{{{ {call[1]} }}}}", context.settings.file_of(node), line)
 
 
 def _checked(builder: Builder, draft: Draft) -> Draft:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from airflow_dbtlite.compiler.builder import Builder, Draft, Target
 from airflow_dbtlite.compiler.properties import Item, Properties, tags_of
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import GenericTest, Node, Ref
+from airflow_dbtlite.manifest.nodes import GenericTest, Macro, Node, Ref
 from airflow_dbtlite.project.files import line_of
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 from airflow_dbtlite.templating.context.generic_tests import (
@@ -24,10 +24,11 @@ from airflow_dbtlite.templating.context.generic_tests import (
     render_arguments,
 )
 from airflow_dbtlite.templating.context.parsing import ParseContext
+from airflow_dbtlite.templating.lookup import BUILT_IN
 
 CONFIG_KEYS = (
     *("severity", "tags", "enabled", "where", "limit", "warn_if", "error_if", "fail_calc"),
-    *("store_failures", "store_failures_as", "meta", "database", "schema", "alias"),
+    *("store_failures", "store_failures_as", "meta", "database", "schema", "alias", "sql_header"),
 )
 PLAIN_TESTS = ("macro.dbt.test_unique", "macro.dbt.test_not_null")
 LONGEST_ALIAS = 63
@@ -91,9 +92,11 @@ def _test(
     column_tags: Sequence[str],
 ) -> Draft:
     package, file = tested.item.package, tested.item.file
-    if not (parts := _TEST_NAME.fullmatch(written)):
+    if not (parts := _TEST_NAME.match(written)):
         raise entry.error(f"'{written}' is not a test's name. Write `name` or `package.name`.")
-    arguments, config = _split(entry, column, builder.settings.flags)
+    if parts[0] != written.strip():
+        builder.note(entry.error(f"'{written}' is read as the test '{parts[0]}'."))
+    arguments, config = _split(builder, entry, column)
     own_name = arguments.pop("name", None)
     described = arguments.pop("description", None)
     namespace, kind = parts.groups()
@@ -109,7 +112,8 @@ def _test(
         resource_type="test",
         package_name=package.name,
         name=name,
-        fqn=(package.name, *file.folders, name),
+        # dbt drops the first folder, however many its `model-paths` entry has.
+        fqn=(package.name, *file.original_path.split("/")[1:-1], name),
         path=f"{alias}.sql",
         original_file_path=file.original_path,
         line=entry.line,
@@ -123,29 +127,42 @@ def _test(
     settings = replace(entry, data=config)
     if config:
         settings = settings.rendered(properties.scopes[package.name].evaluate, lambda keys: len(keys) > 1)
+        settings = replace(settings, data={key: v for key, v in settings.data.items() if v is not None})
     draft = builder.finish(builder.render(node, partial(_render, tested.target)), above=[settings])
     return replace(draft, declared_on=tested.target)
 
 
-def _split(entry: Entry, column: str | None, flags: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _split(builder: Builder, entry: Entry, column: str | None) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split a test's settings into its arguments and its config."""
     if not entry.data:
         return {} if column is None else {"column_name": column}, {}
-    arguments = dict(entry.data)
+    arguments, owner = dict(entry.data), entry
     if column is not None:
         arguments["column_name"] = column
-    if flags.get("require_generic_test_arguments_property", True) and "arguments" in arguments:
-        del arguments["arguments"]
-        arguments |= entry.child("arguments").data
+    if (
+        builder.settings.flags.get("require_generic_test_arguments_property", True)
+        and "arguments" in arguments
+    ):
+        if not isinstance(nested := arguments.pop("arguments"), dict | None):
+            builder.note(entry.error("`arguments` is not a mapping, so it is not used.", "arguments"))
+        elif nested:
+            arguments |= nested
+            owner = entry.child("arguments") if "config" in nested else entry
+    if owner is not entry and "config" in entry:
+        builder.note(entry.error("The `config` under `arguments` replaces this one.", "config"))
     if "model" in arguments:
         raise entry.error("`model` is given to every test, so it cannot be an argument. Remove it.", "model")
     arguments.pop("config", None)
-    config = dict(entry.child("config").data)
+    config = dict(owner.child("config").data)
     for key in CONFIG_KEYS:
-        if key in arguments and arguments[key] and key in config:
+        if (value := arguments.pop(key, None)) is None:
+            continue
+        if value and key in config:
             raise entry.error(f"`{key}` is set both beside and inside `config`. Keep the one inside.", key)
-        if (value := arguments.pop(key, None)) is not None:
-            config.setdefault(key, value)
+        if value or "config" not in owner:
+            config[key] = value
+        else:
+            builder.note(entry.error(f"As in dbt, this `{key}` is lost beside `config`. Put it inside.", key))
     return arguments, {key: value for key, value in config.items() if value is not None}
 
 
@@ -188,7 +205,28 @@ def _render(target: Target, context: ParseContext, node: Node) -> None:
         for relation in relations:
             context.depend_on(relation, None)
     else:
-        call_test(context, node, macro, render_arguments(context, node, test))
+        arguments = render_arguments(context, node, test)
+        try:
+            call_test(context, node, macro, arguments)
+        except CompileError as error:
+            # dbt's parser does not reach every macro of a test, and then only that test fails.
+            context.problems.append((f"This test cannot be rendered. {error}", node.line))
+        if context.configs and (namesake := _hiding_namesake(context, macro)):
+            context.configs.clear()
+            context.notes.append(
+                f"As in dbt, the config() in {macro.unique_id} is lost, as {namesake} has the same name."
+            )
+
+
+def _hiding_namesake(context: ParseContext, macro: Macro) -> str | None:
+    """Return the macro that dbt's parser takes for a package's test: it looks the bare name up."""
+    found = context.engine.macros.plain(macro.name, context.package)
+    is_other = found and found.package_name not in (macro.package_name, BUILT_IN)
+    return (
+        found.unique_id
+        if found and is_other and f"{macro.package_name}.{macro.name}" not in found.macro_sql
+        else None
+    )
 
 
 def _read_by_built_in(target: Target, context: ParseContext, test: GenericTest) -> list[Target] | None:

@@ -6,23 +6,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.project.files import Warn
 from airflow_dbtlite.project.packages import Package
-from airflow_dbtlite.templating.jinja.blocks import find_blocks
+from airflow_dbtlite.templating.jinja.blocks import find_blocks, name_in_dbt
 from airflow_dbtlite.templating.jinja.sandbox import Templates
 from airflow_dbtlite.templating.jinja.scope import Scope
 
 Docs = dict[str, dict[str, Any]]
 
 
-def read_docs(packages: Sequence[Package]) -> Docs:
+def read_docs(packages: Sequence[Package], warn: Warn) -> Docs:
     docs: Docs = {}
     scope = Scope(Templates(parsing=False))
     for package in packages:
         for file in package.files_anywhere((".md",)):
             if b"docs" not in file.content:
                 continue
-            for block in find_blocks(file.text, ("docs",), file.shown_as):
-                name = block.signature.strip()
+            for block in find_blocks(file.text, ("docs",), file.shown_as, warn):
+                name = block.name(file.shown_as, warn)
                 key = f"doc.{package.name}.{name}"
                 if key in docs:
                     message = (
@@ -48,5 +49,9 @@ def find_doc(docs: Mapping[str, dict[str, Any]], packages: Sequence[str], *names
     for package in names[:-1] or packages:
         if found := docs.get(f"doc.{package}.{names[-1]}"):
             return str(found["block_contents"])
+    for package in names[:-1] or packages:
+        for found in docs.values():
+            if (found["package_name"], name_in_dbt(found["name"])) == (package, names[-1]):
+                return str(found["block_contents"])
     advice = did_you_mean(names[-1], (doc["name"] for doc in docs.values()), "Define it in a .md file.")
     raise CompileError(f"doc('{names[-1]}') matches no docs block.{advice}")

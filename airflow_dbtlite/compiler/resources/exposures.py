@@ -52,6 +52,7 @@ def exposures(builder: Builder, properties: Properties) -> list[Draft]:
         )
         beside = Entry({"tags": tags_of(entry), "meta": meta_of(entry)}, entry.path, entry.line)
         node = builder.configured(node, [beside, entry.child("config")])
+        node = replace(node, tags=tuple(sorted(node.tags)), config=node.config | {"tags": sorted(node.tags)})
         drafts.append(
             with_dependencies(builder, node, entry.texts("depends_on"), entry.line_at("depends_on"))
         )

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from airflow_dbtlite.compiler.builder import Builder, Draft
 from airflow_dbtlite.compiler.properties import Item, Properties, meta_of, tags_of
 from airflow_dbtlite.compiler.resources.exposures import declared_node, with_dependencies
+from airflow_dbtlite.compiler.resources.inline_semantics import all_metrics, inline_semantic_models
 from airflow_dbtlite.manifest.nodes import Node, ResourceType
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 
@@ -101,6 +102,8 @@ CONVERSION = {
     "entity": None,
     "base_measure": _optional(MEASURE_INPUT),
     "conversion_measure": _optional(MEASURE_INPUT),
+    "base_metric": _optional(METRIC_INPUT),
+    "conversion_metric": _optional(METRIC_INPUT),
     "calculation": "conversion_rate",
     "window": _window,
     "constant_properties": None,
@@ -132,14 +135,15 @@ QUERY_PARAMS = {"metrics": [], "group_by": [], "where": _filter, "order_by": [],
 
 
 def semantic_layer(builder: Builder, properties: Properties) -> list[Draft]:
-    models = [_semantic_model(builder, properties, item) for item in properties.section("semantic_models")]
+    declared = (*properties.section("semantic_models"), *inline_semantic_models(properties))
+    models = [_semantic_model(builder, properties, item) for item in declared]
     owners = {
         measure["name"]: draft.node.unique_id
         for draft in models
         if draft.node.config["enabled"]
         for measure in draft.node.details["measures"]
     }
-    items = [*properties.section("metrics"), *_metrics_of_measures(properties)]
+    items = [*all_metrics(properties), *_metrics_of_measures(properties)]
     metrics = [_metric(builder, properties, item, owners) for item in items]
     queries = [_saved_query(builder, properties, item) for item in properties.section("saved_queries")]
     return [*models, *_with_input_measures(metrics), *queries]
@@ -191,7 +195,11 @@ def _metric(builder: Builder, properties: Properties, item: Item, owners: Mappin
         if measure["name"] not in owners:
             raise item.entry.error(f"No enabled semantic model has the measure '{measure['name']}'.")
     parents = tuple(owners[measure["name"]] for measure in params["input_measures"])
+    if owner := (params["metric_aggregation_params"] or {}).get("semantic_model"):
+        parents += (f"semantic_model.{node.package_name}.{owner}",)
     inputs = [params["numerator"], params["denominator"], *params["metrics"]]
+    inputs += [conversion.get("base_metric"), conversion.get("conversion_metric")]
+    inputs.append((params["cumulative_type_params"] or {}).get("metric"))
     return Draft(replace(node, parents=parents), metrics=[metric["name"] for metric in inputs if metric])
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from airflow_dbtlite.compiler.builder import Builder, Draft
 from airflow_dbtlite.compiler.properties import Item, Properties, meta_of
 from airflow_dbtlite.compiler.resources.data_tests import Tested, tests_of
-from airflow_dbtlite.compiler.resources.freshness import FRESHNESS_KEYS, merge_freshness
+from airflow_dbtlite.compiler.resources.freshness import CLOCKS, FRESHNESS_KEYS, merge_freshness, unknown_keys
 from airflow_dbtlite.manifest.nodes import NO_LOAD_TIME, Node, Problem
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 
@@ -44,11 +44,11 @@ def sources(builder: Builder, properties: Properties) -> tuple[list[Draft], list
 
 def _with_overrides(builder: Builder, items: Sequence[Item]) -> Iterator[Item]:
     """Apply each source with `overrides: package` to that package's source of the same name."""
-    overrides = {
-        (item.entry.text("overrides"), item.entry.name): item.entry
-        for item in items
-        if "overrides" in item.entry
-    }
+    overrides: dict[tuple[str, str], Entry] = {}
+    for entry in (item.entry for item in items if "overrides" in item.entry):
+        if earlier := overrides.get(key := (entry.text("overrides"), entry.name)):
+            builder.note(entry.error(f"dbt refuses this: it replaces the override in {earlier.path}."))
+        overrides[key] = entry
     for item in items:
         if "overrides" in item.entry:
             continue
@@ -72,6 +72,8 @@ def _layers(entry: Entry) -> Iterator[Entry]:
         if key in entry:
             yield Entry({key: entry.data[key]}, entry.path, entry.line_at(key))
     yield entry.child("config")
+    # As in dbt, these two rank above `config`.
+    yield Entry({key: entry.data[key] for key in CLOCKS if entry.get(key)}, entry.path, entry.line)
 
 
 def _table(builder: Builder, properties: Properties, item: Item, table: Entry) -> Node:
@@ -100,15 +102,18 @@ def _table(builder: Builder, properties: Properties, item: Item, table: Entry) -
         path=item.file.original_path,
         original_file_path=item.file.original_path,
         line=table.line,
-        database=source.text("database", builder.engine.target.database) or None,
-        schema=source.text("schema", source.name),
-        alias=table.text("identifier", table.name),
+        database=source.text("database") or builder.engine.target.database or None,
+        schema=source.text("schema") or source.name,
+        alias=table.text("identifier") or table.name,
         description=properties.description(package, table),
         columns=properties.columns(package, table.children("columns")),
         details=details,
     )
     own = [*_layers(source), *_layers(table)]
-    freshness, shown = merge_freshness(builder.layers(node, own), builder.warn)
+    # dbt refuses an unknown key here, and lets it pass under `config`.
+    for error in (*unknown_keys(source), *unknown_keys(table)):
+        raise error
+    freshness, shown = merge_freshness(builder.layers(node, own), builder.warn, builder.note)
     if freshness and not (freshness.loaded_at_field or freshness.loaded_at_query):
         if not builder.engine.warehouse.records_last_change:
             node = replace(node, problems=(Problem(NO_LOAD_TIME, node.line),))

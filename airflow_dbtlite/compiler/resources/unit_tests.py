@@ -14,7 +14,7 @@ from airflow_dbtlite.compiler.builder import Builder, Draft
 from airflow_dbtlite.compiler.properties import Item, Properties
 from airflow_dbtlite.compiler.resources.exposures import declared_node
 from airflow_dbtlite.errors import did_you_mean
-from airflow_dbtlite.manifest.nodes import Node, Ref, Version
+from airflow_dbtlite.manifest.nodes import Node, Problem, Ref, Version
 from airflow_dbtlite.project.packages import Package
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 
@@ -35,7 +35,7 @@ def unit_tests(builder: Builder, properties: Properties, drafts: Sequence[Draft]
                 f"This unit test's `model`, '{name}', is not a model of its package.{advice}", "model"
             )
         node = _node(builder, properties, item, name)
-        for version in _versions(entry, tested):
+        for version in _versions(builder, entry, tested):
             suffix = "" if version is None else f"_v{version}"
             model = Ref(name, item.package.name, version)
             own = replace(
@@ -57,10 +57,13 @@ def _node(builder: Builder, properties: Properties, item: Item, model: str) -> N
         if not given.text("input"):
             raise given.error("Each `given` needs an `input`, such as ref('orders').")
     overrides = {key: plain(entry.child("overrides").child(key).data) for key in OVERRIDES}
+    faults: list[str] = []  # as in dbt, these fail only this test
     details = {
         "model": model,
-        "given": [{"input": g.text("input"), **_fixture(item.package, g)} for g in entry.children("given")],
-        "expect": _fixture(item.package, entry.child("expect")),
+        "given": [
+            {"input": g.text("input"), **_fixture(item.package, g, faults)} for g in entry.children("given")
+        ],
+        "expect": _fixture(item.package, entry.child("expect"), faults),
         "overrides": overrides if entry.get("overrides") else None,
         "versions": plain(entry.get("versions")),
     }
@@ -72,31 +75,34 @@ def _node(builder: Builder, properties: Properties, item: Item, model: str) -> N
         schema=builder.engine.target.schema,
         checksum=hashlib.sha256(repr(details).encode()).hexdigest(),
         details=details,
+        problems=tuple(Problem(fault, node.line) for fault in faults),
     )
     return builder.configured(node, [entry.child("config")])
 
 
-def _versions(entry: Entry, tested: Sequence[Node]) -> list[Version | None]:
+def _versions(builder: Builder, entry: Entry, tested: Sequence[Node]) -> list[Version | None]:
     rule = entry.child("versions")
+    if rule.get("include") and rule.get("exclude"):
+        builder.note(entry.error("dbt takes `include` or `exclude` here, not both.", "versions"))
     versions = [
         version
         for version in dict.fromkeys(model.version for model in tested)
         if str(version) not in rule.texts("exclude")
-        and ("include" not in rule or str(version) in rule.texts("include"))
+        and (not rule.get("include") or str(version) in rule.texts("include"))
     ]
     if not versions:
         raise entry.error("`versions` leaves no version of the model to test.", "versions")
     return versions
 
 
-def _fixture(package: Package, entry: Entry) -> dict[str, Any]:
+def _fixture(package: Package, entry: Entry, faults: list[str]) -> dict[str, Any]:
     kind, name = entry.text("format", "dict").lower(), entry.text("fixture") or None
     rows: Any
     if kind == "dict" and not name:
         rows = [plain(row.data) for row in entry.children("rows")]
     elif kind in ("csv", "sql"):
         source = _fixture_file(package, entry, name, kind) if name else entry
-        rows = source.text("rows") if kind == "sql" else _csv_rows(source, first_line=1 if name else None)
+        rows = source.text("rows") if kind == "sql" else _csv_rows(source, 1 if name else None, faults)
     else:
         raise entry.error("A fixture's `format` is dict, csv or sql; one in a file is csv or sql.", "format")
     return {"rows": rows, "format": kind, "fixture": name}
@@ -111,14 +117,13 @@ def _fixture_file(package: Package, entry: Entry, name: str, kind: str) -> Entry
     return Entry({"rows": files[name].text}, files[name].shown_as)
 
 
-def _csv_rows(source: Entry, first_line: int | None) -> list[dict[str, str | None]]:
+def _csv_rows(source: Entry, first_line: int | None, faults: list[str]) -> list[dict[str, str | None]]:
     reader = csv.DictReader(io.StringIO(source.text("rows").strip("\n")))
     rows = []
     for row in reader:
         if None in row:
             line = (first_line or source.line_at("rows") + 1) + reader.line_num - 1
-            raise Entry({}, source.path, line).error(
-                "This row has more cells than the header. Quote its commas."
-            )
+            faults.append(f"{source.path}:{line} has more cells than its header. Quote its commas.")
+            del row[None]
         rows.append({name: value or None for name, value in row.items()})
     return rows

@@ -5,23 +5,39 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from airflow_dbtlite.compiler.config import DEFAULTS
 from airflow_dbtlite.errors import CompileError, did_you_mean
-from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.manifest.nodes import Node, Problem
+from airflow_dbtlite.project.files import Warn
 from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.adapter.snapshots import hard_deletes_mode
 
 Fault = tuple[str, str]  # the config key to blame, and the message
 _TEXTS = ("strategy", "updated_at", "target_schema", "target_database", "dbt_valid_to_current")
 _RENAMES = "snapshot_meta_column_names"
+_COLUMNS = list(DEFAULTS["snapshot"][_RENAMES])
 
 
-def check_snapshot(node: Node, layers: Sequence[Entry]) -> None:
-    config = node.config
-    for key, fault in (*_type_faults(config), *_strategy_faults(config), *_rename_faults(config[_RENAMES])):
+def checked_snapshot(node: Node, layers: Sequence[Entry], note: Warn) -> Node:
+    def error(key: str, fault: str) -> CompileError:
         message = f"In the snapshot '{node.name}': {fault}"
         setter = next((layer for layer in reversed(layers) if key in layer), None)
-        raise setter.error(message, key) if setter else CompileError(message)
+        return setter.error(message, key) if setter else CompileError(message)
+
+    config = node.config
+    for fault in (*_type_faults(config), *_strategy_faults(config), *_rename_faults(config[_RENAMES])):
+        raise error(*fault)
+    for column in config[_RENAMES] or ():
+        if column not in _COLUMNS:
+            hint = did_you_mean(str(column), _COLUMNS, f"Use {', '.join(_COLUMNS)}.")
+            note(error(_RENAMES, f"`{_RENAMES}` has no column '{column}'.{hint}"))
+    try:
+        hard_deletes_mode(config)
+    except CompileError as found:  # as in dbt, this fails only the snapshot
+        return replace(node, problems=(*node.problems, Problem(found.message, node.line)))
+    return node
 
 
 def _is_names(value: Any) -> bool:
@@ -36,10 +52,6 @@ def _type_faults(config: Mapping[str, Any]) -> Iterator[Fault]:
             yield key, f"`{key}` must be text, not {config[key]!r}. Put it in quotes."
     if not isinstance(legacy := config.get("invalidate_hard_deletes"), bool | None):
         yield "invalidate_hard_deletes", f"`invalidate_hard_deletes` must be true or false, not {legacy!r}."
-    try:
-        hard_deletes_mode(config)
-    except CompileError as error:
-        yield "hard_deletes", error.message
 
 
 def _strategy_faults(config: Mapping[str, Any]) -> Iterator[Fault]:
@@ -59,17 +71,12 @@ def _strategy_faults(config: Mapping[str, Any]) -> Iterator[Fault]:
 
 
 def _rename_faults(renamed: Any) -> Iterator[Fault]:
-    known = list(DEFAULTS["snapshot"][_RENAMES])
     if renamed is None:
         return
     if not isinstance(renamed, dict) or not all(isinstance(name, str | None) for name in renamed.values()):
         yield _RENAMES, f"`{_RENAMES}` must map columns to new names, as {{dbt_valid_to: ended_at}}."
         return
-    for column in renamed:
-        if column not in known:
-            hint = did_you_mean(str(column), known, f"Use {', '.join(known)}.")
-            yield _RENAMES, f"`{_RENAMES}` has no column '{column}'.{hint}"
-    names = [renamed.get(column) or column for column in known]
+    names = [renamed.get(column) or column for column in _COLUMNS]
     for name in names:
         if names.count(name) > 1:
             yield _RENAMES, f"`{_RENAMES}` gives two columns the name '{name}'. Change one."

@@ -11,10 +11,19 @@ from airflow_dbtlite.project.yaml.entries import Entry
 
 _DESCRIBED = frozenset({"name", "description", "config", "meta", "tests", "data_tests"})
 _LOADED = _DESCRIBED | {"tags", "freshness", "loaded_at_field", "loaded_at_query", "quoting"}
-_NODE = _DESCRIBED | {"columns", "docs", "group", "access"}
+_NODE = _DESCRIBED | {"columns", "docs", "group", "access", "quote_columns"}
 # By the key of the list that holds the entry.
 _KEYS = {
-    "models": _NODE | {"versions", "latest_version", "constraints", "deprecation_date", "time_spine"},
+    "models": _NODE
+    | {
+        "versions",
+        "latest_version",
+        "constraints",
+        "deprecation_date",
+        "time_spine",
+        "metrics",
+        "semantic_model",
+    },
     "seeds": _NODE,
     "snapshots": _NODE | {"relation"},
     "sources": _LOADED | {"tables", "database", "schema", "loader", "overrides"},
@@ -25,23 +34,21 @@ _CONFIGS = frozenset(key for defaults in DEFAULTS.values() for key in defaults) 
 _BELONG_IN_CONFIG = frozenset({"materialized", "enabled", "schema", "alias", "unique_key", "column_types"})
 
 
-def misspelt_properties(file: Entry, sections: Collection[str]) -> Iterator[CompileError]:
-    yield from _near_misses(file, frozenset({*sections, "version", "anchors"}))
-    for section in ("models", "seeds", "snapshots", "sources"):
-        yield from _entries(file, section)
+def misspelt_sections(file: Entry, sections: Collection[str]) -> Iterator[CompileError]:
+    return _near_misses(file, frozenset({*sections, "version", "anchors"}))
 
 
-def _entries(parent: Entry, key: str) -> Iterator[CompileError]:
-    known = _KEYS[key]
-    misplaced = frozenset() if key == "columns" else _BELONG_IN_CONFIG - known
-    for entry in parent.children(key):
-        if not known.issuperset(entry.data):
-            yield from _near_misses(entry, known)
-            for stray in sorted(misplaced.intersection(entry.data)):
-                yield entry.error(f"`{stray}` does nothing here. Put it under `config`.", stray)
-        for below in ("tables", "columns"):
-            if below in known and below in entry:
-                yield from _entries(entry, below)
+def misspelt_properties(entry: Entry, key: str) -> Iterator[CompileError]:
+    """Check an entry of the list under `key`, and its tables and columns."""
+    if not (known := _KEYS.get(key)):
+        return
+    if not known.issuperset(entry.data):
+        yield from _near_misses(entry, known)
+        for stray in sorted((_BELONG_IN_CONFIG - known).intersection(() if key == "columns" else entry.data)):
+            yield entry.error(f"`{stray}` does nothing here. Put it under `config`.", stray)
+    for below in ("tables", "columns"):
+        for child in entry.children(below) if below in known and below in entry else ():
+            yield from misspelt_properties(child, below)
 
 
 def misspelt_configs(layers: Iterable[Entry]) -> Iterator[CompileError]:

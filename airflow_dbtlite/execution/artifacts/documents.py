@@ -12,7 +12,7 @@ import msgspec
 
 from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.execution.results import Result
-from airflow_dbtlite.manifest.nodes import Freshness, Node, Threshold
+from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import MASK, mask, secrets
 from airflow_dbtlite.templating.context.inputs import metadata_envs
@@ -79,30 +79,20 @@ def sources_document(
     checks = [result for result in results if result.unique_id.startswith("source.")]
     return {
         "metadata": metadata("sources/v3", invocation),
-        "results": [
-            _check(result, manifest.node(result.unique_id).freshness or Freshness()) for result in checks
-        ],
+        "results": [_check(result, manifest.node(result.unique_id).config["freshness"]) for result in checks],
         "elapsed_time": elapsed,
     }
 
 
-def _check(result: Result, criteria: Freshness) -> Document:
+def _check(result: Result, criteria: Document) -> Document:
     if result.age is None:
         return {"unique_id": result.unique_id, "error": result.message, "status": "runtime error"}
     return _outcome(result) | {
         "max_loaded_at": result.age.max_loaded_at.isoformat(),
         "snapshotted_at": result.age.snapshotted_at.isoformat(),
         "max_loaded_at_time_ago_in_s": result.age.seconds,
-        "criteria": {
-            "warn_after": _threshold(criteria.warn_after),
-            "error_after": _threshold(criteria.error_after),
-            "filter": criteria.filter,
-        },
+        "criteria": criteria,
     }
-
-
-def _threshold(threshold: Threshold | None) -> Document:
-    return msgspec.structs.asdict(threshold) if threshold else {"count": None, "period": None}
 
 
 def encode(document: Mapping[str, Any], hidden: Sequence[str] = ()) -> bytes:
@@ -122,22 +112,21 @@ def encode(document: Mapping[str, Any], hidden: Sequence[str] = ()) -> bytes:
     return msgspec.json.encode(masked(msgspec.json.decode(encoded)))
 
 
-def compiled_path(node: Node) -> PurePosixPath:
+def compiled_path(node: Node, folder: str = "compiled") -> PurePosixPath:
     """Return where dbt writes a node's SQL. A file that defines several nodes becomes a folder."""
     file = PurePosixPath(node.original_file_path)
     path = file if file.name == PurePosixPath(node.path).name else file / node.path
     if path.suffix.lower() in (".yml", ".yaml"):
         path /= f"{node.name}.sql"
-    return PurePosixPath(
-        "compiled", node.package_name, *(part for part in path.parts if part not in ("..", "/"))
-    )
+    return PurePosixPath(folder, node.package_name, *(part for part in path.parts if part not in ("..", "/")))
 
 
 def write_compiled(manifest: Manifest, results: Iterable[Result], target_dir: Path) -> None:
     for result in results:
         node = manifest.nodes.get(result.unique_id)
-        if node and result.compiled_code and node.resource_type not in ("unit_test", "source"):
-            write_file(target_dir / compiled_path(node), mask(result.compiled_code).encode())
+        for folder, code in (("compiled", result.compiled_code), ("run", result.run_code)):
+            if node and code and node.resource_type not in ("unit_test", "source"):
+                write_file(target_dir / compiled_path(node, folder), mask(code).encode())
 
 
 def write_file(path: Path, content: bytes, advice: str = "Choose another --target-path.") -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import msgspec
 
@@ -46,11 +47,13 @@ def manifest_document(
     entries = kept.nodes | {
         key: _entry(manifest.node(key), settings) for key in (*kept.reparsed, *header.reparsed)
     }
-    for key, code in ((result.unique_id, result.compiled_code) for result in results):
+    for result in results:
+        key, code = result.unique_id, result.compiled_code
         if code is not None and key in entries and entries[key].section == "nodes":
             node = manifest.node(key)
             path = f"{target_path}/{compiled_path(node)}"
             fields = {"compiled": True, "compiled_code": code, "compiled_path": path}
+            fields |= _with_foreign_keys(node, result.foreign_keys) if result.foreign_keys else {}
             entries[key] = _entry(node, settings, None if node.resource_type == "seed" else fields)
     sections: dict[str, Document] = {section: {} for section in (*SECTIONS.values(), "functions")}
     for key, entry in (entries | kept.orphans).items():
@@ -71,6 +74,14 @@ def manifest_document(
         "selectors": settings.selectors,
         **_maps(entries, kept.groups),
     }
+
+
+def _with_foreign_keys(node: Node, relations: Mapping[str, str]) -> Document:
+    def resolved(owner: Mapping[str, Any]) -> Document:
+        listed = owner.get("constraints", ())
+        return {"constraints": [c | {"to": relations.get(c["to"], c["to"])} for c in listed]}
+
+    return resolved(node.details) | {"columns": {name: c | resolved(c) for name, c in node.columns.items()}}
 
 
 def _encoded(manifest: Manifest) -> _Encoded:
@@ -102,7 +113,7 @@ def _maps(entries: Mapping[str, _Entry], group_names: Iterable[str]) -> Document
     groups: dict[str, list[str]] = {name: [] for name in group_names}
     for key in sorted(parents):
         for parent in parents[key]:
-            children[parent].append(key)
+            children.setdefault(parent, []).append(key)
         if (group := entries[key].group) in groups:
             groups[group].append(key)
     return {"parent_map": parents, "child_map": children, "group_map": groups}

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.manifest.nodes import Node
@@ -35,6 +37,19 @@ def build(context: RunContext, node: Node) -> Result:
     )
 
 
+def point_to_latest(context: RunContext, node: Node) -> None:
+    """Build the view by which a model's latest version is read. It has the model's grants, and no hooks."""
+    config = node.config | {"materialized": "view", "pre-hook": [], "post-hook": [], "persist_docs": {}}
+    sql = f"select * from {context.relations.to_write(node)}"
+    view = replace(
+        node, unique_id=f"{node.unique_id}__latest_version_pointer", alias=node.pointer, config=config
+    )
+    inner = RunContext(context.run, view, context.session)
+    inner.model.update(compiled=True, compiled_code=sql, compiled_sql=sql)
+    prepare(inner)
+    build(inner, view)
+
+
 def test(context: RunContext, node: Node) -> Result:
     """Run a data test, and grade it by its severity and thresholds."""
     config = node.config
@@ -51,9 +66,10 @@ def test(context: RunContext, node: Node) -> Result:
         )
 
     status: Status = "pass"
-    if config["severity"].lower() == "error" and _is_true(row["should_error"]):
+    should_error, should_warn = _verdict(row, "should_error"), _verdict(row, "should_warn")
+    if config["severity"].lower() == "error" and should_error:
         status, rule = "fail", f"it fails if {config['error_if']}"
-    elif _is_true(row["should_warn"]):
+    elif should_warn:
         is_error = context.invocation.warn_error_options.is_error("LogTestResult", "RunResultWarning")
         status, rule = "fail" if is_error else "warn", f"it warns if {config['warn_if']}"
     failures = 0 if status == "pass" else int(row["failures"])
@@ -72,9 +88,14 @@ def test(context: RunContext, node: Node) -> Result:
     )
 
 
-def _is_true(value: Any) -> bool:
+def _verdict(row: Mapping[str, Any], name: str) -> bool:
     """Read a test's `should_warn` or `should_error`. Some overrides of `get_test_sql` give them as text."""
-    return str(value).lower() in ("true", "t", "1", "yes")
+    word = str(row.get(name)).lower()
+    if word not in ("true", "t", "1", "yes", "y", "on", "false", "f", "0", "no", "n", "off"):
+        raise CompileError(
+            f"get_test_sql gave {row.get(name)!r} as `{name}`, which is neither true nor false."
+        )
+    return word in ("true", "t", "1", "yes", "y", "on")
 
 
 def _writes(context: RunContext, node: Node) -> bool:
@@ -89,6 +110,8 @@ def prepare(context: RunContext) -> None:
     node = context.node
     if node is None or not _writes(context, node):
         return
+    if not node.schema:
+        raise CompileError("generate_schema_name gave no name for this node. Make it return one.")
     limit = context.warehouse.max_name_bytes
     for name in (node.schema, node.alias):
         if limit and name and len(name.encode()) > limit:

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from msgspec import structs, to_builtins
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.documents import node_document
-from airflow_dbtlite.manifest.nodes import Macro, Node
+from airflow_dbtlite.manifest.nodes import REFERABLE, Macro, Node
+from airflow_dbtlite.templating.context.objects import refuse
 from airflow_dbtlite.templating.context.running import Run, RunContext
 from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.templating.lookup import BUILT_IN
+
+_LACKING_IN_NODE = (
+    "node_info",
+    "search_name",
+    "empty",
+    "extra_ctes",
+    "config_call_dict",
+    "get_materialization",
+)
 
 
 class Record(dict[str, Any]):
@@ -22,6 +32,15 @@ class Record(dict[str, Any]):
 
     def to_dict(self, **_: Any) -> dict[str, Any]:
         return dict(to_builtins(self, enc_hook=str))
+
+
+class NodeRecord(Record):
+    """A result's node."""
+
+    def __missing__(self, key: str) -> NoReturn:
+        if key in _LACKING_IN_NODE:
+            refuse(f"node.{key}")
+        raise KeyError(key)
 
 
 class Config(Record):
@@ -61,7 +80,7 @@ def end_of_run_members(run: Run, results: Sequence[Result], gates: Sequence[Resu
 
 def _result_record(run: Run, result: Result) -> Record:
     built = run.manifest.node(result.unique_id)
-    node = Record(node_document(built, run.manifest.settings))
+    node = NodeRecord(node_document(built, run.manifest.settings))
     node.update(
         config=Config(node["config"]),
         resource_type=Word(built.resource_type),
@@ -70,6 +89,13 @@ def _result_record(run: Run, result: Result) -> Record:
         is_relational=bool(built.relation_name),
         should_store_failures=built.resource_type == "test" and bool(result.relation_name),
         depends_on_nodes=list(built.parents),
+        depends_on_macros=list(built.macros),
+        is_ephemeral_model=built.is_ephemeral,
+        is_refable=built.resource_type in REFERABLE,
+        is_versioned=built.version is not None,
+        is_latest_version=built.version is not None and str(built.version) == str(built.latest_version),
+        is_external_node=built.is_foreign,
+        file_id=f"{built.package_name}://{built.original_file_path}",
     )
     if result.compiled_code is not None:
         node.update(compiled=True, compiled_code=result.compiled_code)
@@ -83,6 +109,7 @@ def _result_record(run: Run, result: Result) -> Record:
         execution_time=result.execution_time,
         adapter_response=result.adapter_response,
         agate_table=None,
+        skipped=result.status == "skipped",
         batch_results=result.batches and structs.asdict(result.batches),
     )
     if age := result.age:

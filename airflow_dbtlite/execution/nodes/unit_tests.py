@@ -78,6 +78,8 @@ class _TestedContext(RunContext):
 
 
 def run_unit_test(context: RunContext, test: Node) -> Result:
+    for problem in test.problems:
+        raise CompileError(problem.message)
     model = context.run.manifest.node(test.parents[0])
     given: dict[str, Relation] = {}
     ctes: dict[str, str] = {}

@@ -35,8 +35,6 @@
 {% macro get_relations() %}{{ _refuse('get_relations', 'catalog queries', varargs, kwargs) }}{% endmacro %}
 {% macro default__get_relation_last_modified() %}{{ _refuse('get_relation_last_modified', 'catalog queries', varargs, kwargs) }}{% endmacro %}
 
-{% macro generate_latest_version_pointer_alias() %}{{ _refuse('generate_latest_version_pointer_alias', 'pointers to the latest version', varargs, kwargs) }}{% endmacro %}
-
 {% materialization clone, default %}
   {% do exceptions.raise_compiler_error("The materialization 'clone' is not supported. Use a table or a view.") %}
 {% endmaterialization %}

@@ -2,6 +2,7 @@
   {% set limit = config.get('limit') %}
   {% set failing_rows = sql if limit is none else sql ~ '\nlimit ' ~ limit %}
   {% set stored = [] %}
+  {% do adapter.run_sql_header() if flags.REQUIRE_SQL_HEADER_IN_TEST_CONFIGS %}
 
   {% if should_store_failures() %}
     {% set kind = config.get('store_failures_as') or 'table' %}

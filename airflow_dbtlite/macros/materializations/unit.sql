@@ -1,4 +1,5 @@
 {% materialization unit, default %}
+  {% do adapter.run_sql_header() if flags.REQUIRE_SQL_HEADER_IN_TEST_CONFIGS %}
   {# An empty table of the model's result gives the types that the expected values are cast to. #}
   {% set shape = make_temp_relation(this.incorporate(type='table')) %}
   {% do adapter.ensure_schema(shape) if shape.schema %}

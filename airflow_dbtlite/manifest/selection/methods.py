@@ -46,7 +46,7 @@ CHOICES: dict[str, dict[str, Predicate]] = {
         "none": lambda node: node.resource_type == "model" and node.version is None,
     },
 }
-METHODS = ("fqn", "path", "config", "resource_type", "access", *LABELS, *CHOICES, *BY_NAME)
+METHODS = ("fqn", "selector", "path", "config", "resource_type", "access", *LABELS, *CHOICES, *BY_NAME)
 
 
 def check_method(method: str) -> None:

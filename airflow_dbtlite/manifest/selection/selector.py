@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import TESTS, Node
+from airflow_dbtlite.manifest.nodes import TESTS, Node, Settings
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.selection.methods import Methods
 from airflow_dbtlite.manifest.selection.syntax import (
@@ -49,14 +50,24 @@ def select(
     A criterion that matches nothing is a warning, or an error as `warn_error` or else the project says.
     """
     unmatched: list[str] = []
-    chooser = _Chooser(Methods(manifest, graph.nodes), graph, unmatched.append)
-    chosen, _ = chooser.evaluate(_expression(manifest, selection))
+    notes: list[str] = []
+    settings = manifest.settings
+    indirect = indirect_mode(selection.indirect or settings.flags.get("indirect_selection", "eager"))
+
+    def named(name: str) -> Expression:
+        return parse_selector(name, settings.selectors, indirect, settings.selector_lines, notes.append)
+
+    name = selection.selector or _default_selector(settings, selection)
+    chooser = _Chooser(manifest, graph, named, unmatched.append)
+    chosen, _ = chooser.evaluate(
+        named(name) if name else parse_arguments(selection.select, selection.exclude, indirect)
+    )
     warn_error = warn_error or WarnErrorOptions.of_project(manifest.settings.flags)
     warn_error.check(dict.fromkeys(unmatched, "NoNodesForSelectionCriteria"))
     if selection.selector and (selection.select or selection.exclude):
         unmatched.insert(0, f"The selector '{selection.selector}' is used, so select and exclude are not.")
     nodes = frozenset(key for key in chosen if keep_blank or not _is_blank(graph.nodes[key]))
-    return Selected(nodes, tuple(dict.fromkeys(unmatched)))
+    return Selected(nodes, tuple(dict.fromkeys([*unmatched, *notes])))
 
 
 def _is_blank(node: Node) -> bool:
@@ -64,19 +75,15 @@ def _is_blank(node: Node) -> bool:
     return is_file and not node.raw_code.strip()
 
 
-def _expression(manifest: Manifest, selection: Selection) -> Expression:
-    indirect = indirect_mode(selection.indirect or manifest.settings.flags.get("indirect_selection", "eager"))
-    selectors, lines = manifest.settings.selectors, manifest.settings.selector_lines
-    if selection.selector:
-        return parse_selector(selection.selector, selectors, indirect, lines)
-    defaults = [name for name, entry in selectors.items() if entry.get("default") is True]
+def _default_selector(settings: Settings, selection: Selection) -> str | None:
+    defaults = [name for name, entry in settings.selectors.items() if entry.get("default") is True]
     if len(defaults) > 1:
         message = f"Only one selector can have `default: true`, but these do: {', '.join(defaults)}."
         raise CompileError(message, "selectors.yml")
-    if defaults and not selection.select and not selection.exclude:
-        log.info("Using the default selector '%s'.", defaults[0])
-        return parse_selector(defaults[0], selectors, indirect, lines)
-    return parse_arguments(selection.select, selection.exclude, indirect)
+    if not defaults or selection.select or selection.exclude:
+        return None
+    log.info("Using the default selector '%s'.", defaults[0])
+    return defaults[0]
 
 
 class _Chooser:
@@ -85,18 +92,39 @@ class _Chooser:
     Each step gives the chosen nodes, and the tests that would join them if more of their parents did.
     """
 
-    def __init__(self, methods: Methods, graph: Graph, warn: Callable[[str], None]) -> None:
-        self._warn = warn
-        self._methods = methods
+    def __init__(
+        self,
+        manifest: Manifest,
+        graph: Graph,
+        named: Callable[[str], Expression],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._warn, self._named = warn, named
+        self._selectors = sorted(manifest.settings.selectors)
+        self._trail: list[str] = []  # the selectors being evaluated, outermost first
+        self._methods = Methods(manifest, graph.nodes)
         self._graph = graph
 
     def evaluate(self, expression: Expression) -> tuple[set[str], set[str]]:
         if isinstance(expression, Combination):
             return self._combine(expression)
-        return self._with_tests(self._with_relatives(expression), expression.indirect)
+        if expression.method == "selector":  # it has chosen its tests already
+            return self._with_relatives(self._by_selectors(expression.value), expression), set()
+        matched = self._methods.match(expression.method, expression.value)
+        return self._with_tests(self._with_relatives(matched, expression), expression.indirect)
 
-    def _with_relatives(self, criterion: Criterion) -> set[str]:
-        matched = self._methods.match(criterion.method, criterion.value)
+    def _by_selectors(self, pattern: str) -> set[str]:
+        chosen: set[str] = set()
+        for name in [name for name in self._selectors if fnmatchcase(name, pattern)] or [pattern]:
+            if name in self._trail:
+                cycle = " -> ".join([*self._trail, name])
+                raise CompileError(f"Selectors refer to each other in a cycle: {cycle}.", "selectors.yml")
+            self._trail.append(name)
+            chosen |= self.evaluate(self._named(name))[0]
+            self._trail.pop()
+        return chosen
+
+    def _with_relatives(self, matched: set[str], criterion: Criterion) -> set[str]:
         found = set(matched)
         if criterion.childrens_parents:
             found |= self._graph.descendants(matched)
@@ -137,7 +165,9 @@ class _Chooser:
             }
         if combination.text and not chosen:
             hints = (
-                self._methods.hint(c.method, c.value) for c in combination.parts if isinstance(c, Criterion)
+                self._methods.hint(c.method, c.value)
+                for c in combination.parts
+                if isinstance(c, Criterion) and c.method != "selector"
             )
             hint = next(filter(None, hints), "")
             self._warn(

@@ -103,16 +103,21 @@ def _implied_method(value: str) -> str:
 
 
 def parse_selector(
-    name: str, selectors: Mapping[str, Mapping[str, Any]], indirect: str, lines: Mapping[str, int]
+    name: str,
+    selectors: Mapping[str, Mapping[str, Any]],
+    indirect: str,
+    lines: Mapping[str, int],
+    warn: Callable[[str], None],
 ) -> Expression:
     with located(_FILE):
-        return _SelectorReader(selectors, indirect, lines).named(name)
+        return _SelectorReader(selectors, indirect, lines, warn).named(name)
 
 
 class _SelectorReader(Struct, frozen=True):
     selectors: Mapping[str, Mapping[str, Any]]
     indirect: str
     lines: Mapping[str, int]
+    warn: Callable[[str], None]
     trail: tuple[str, ...] = ()  # the selectors being read, outermost first
 
     def named(self, name: str) -> Expression:
@@ -176,9 +181,15 @@ class _SelectorReader(Struct, frozen=True):
                 f"a criterion needs `method` and `value`, but has: {', '.join(map(str, definition))}."
             )
         for key in definition:
-            if key not in _CRITERION_KEYS and (advice := did_you_mean(str(key), _CRITERION_KEYS)):
-                raise self._fault(f"`{key}` would do nothing.{advice}")
-        if definition["method"] == "selector":
+            if key not in _CRITERION_KEYS:
+                fault = self._fault(f"`{key}` does nothing.{did_you_mean(str(key), _CRITERION_KEYS)}")
+                self.warn(f"{_FILE}:{self.lines.get(self.trail[-1])}: {fault}")
+        has_operators = any(map(definition.get, ("parents", "children", "childrens_parents")))
+        if (
+            definition["method"] == "selector"
+            and not has_operators
+            and definition["value"] in list(self.selectors)
+        ):
             return self.named(str(definition["value"]))
         return Criterion(
             method=str(definition["method"]),

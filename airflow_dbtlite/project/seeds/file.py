@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.project.seeds.text_columns import text_column_notes
 from airflow_dbtlite.project.seeds.types import NUMBERS, Inference, Kind, has_decimal_comma, read_cell
 from airflow_dbtlite.project.seeds.warnings import OTHER_DELIMITERS, seed_warnings
 
@@ -35,6 +36,8 @@ class Seed(Struct, frozen=True):
     kinds: tuple[Kind, ...] = ()
     row_count: int = 0
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # warnings that are never errors
+    is_emptied: bool = False  # it gives its columns, and no rows
 
     @classmethod
     def scan(
@@ -76,7 +79,11 @@ class Seed(Struct, frozen=True):
         seed = replace(seed, kinds=kinds, row_count=row_count)
         with_commas = [i for i, found in inferences.items() if found.has_commas and kinds[i] in NUMBERS]
         seed._refuse_decimal_commas(with_commas, even_grouped=seed.delimiter != delimiter)
-        return replace(seed, warnings=tuple(seed._warnings(inferences, declared, empty_rows)))
+        texts = {index: seed.names[index] for index in inferences if kinds[index] == "text"}
+        notes = (f"{shown_as}:{line}: {note}" for line, note in text_column_notes(texts, seed._numbered_rows))
+        return replace(
+            seed, warnings=tuple(seed._warnings(inferences, declared, empty_rows)), notes=tuple(notes)
+        )
 
     def _refuse_title(self) -> None:
         """Refuse a file whose first line is a title.
@@ -195,7 +202,7 @@ class Seed(Struct, frozen=True):
 
     def _numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
-        for line, cells in islice(self._records(), 1, None):
+        for line, cells in islice(self._records(), 1, 1 if self.is_emptied else None):
             if len(cells) == width:
                 yield line, cells
             elif len(cells) > width:

@@ -68,11 +68,11 @@ def _looks_like_header(rows: Sequence[Row]) -> bool:
         return any(all(mark in cell for (cell,) in (first, *rest)) for mark in OTHER_DELIMITERS) and bool(
             rest
         )
-    below = [_kind_of(column) for column in zip(*rest, strict=True)]
-    return all(_kind_of([cell]) == "text" for cell in first) and bool(set(below) - {"text", None})
+    below = [kind_of(column) for column in zip(*rest, strict=True)]
+    return all(kind_of([cell]) == "text" for cell in first) and bool(set(below) - {"text", None})
 
 
-def _kind_of(cells: Sequence[str]) -> Kind | None:
+def kind_of(cells: Sequence[str]) -> Kind | None:
     inference = Inference()
     inference.see(cells)
     return None if all(map(is_null, cells)) else inference.kind

@@ -11,6 +11,9 @@ from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.project.files import line_of
 from airflow_dbtlite.project.yaml.values import Located
 
+Keys = tuple[str, ...]  # the way to a value
+IN_LIST = "-"  # the step into an item of a list
+
 _FIRST_KEYS = {"packages": "package", "given": "input", "constraints": "type", "versions": "v"}
 
 
@@ -88,16 +91,17 @@ class Entry(Struct, frozen=True):
             found.append(Entry(item, self.path, line_of(item) or self.line_at(key)))
         return found
 
-    def rendered(
-        self, render: Callable[[str, str, int], Any], keep: Callable[[tuple[str, ...]], bool]
-    ) -> Entry:
-        """Apply `render(text, path, line)` to each string with Jinja, except below keys that `keep` picks."""
+    def rendered(self, render: Callable[[str, str, int], Any], keep: Callable[[Keys], bool]) -> Entry:
+        """Apply `render(text, path, line)` to each string with Jinja, except below keys that `keep` picks.
 
-        def walk(value: Any, keys: tuple[str, ...], line: int) -> Any:
+        dbt renders the others too, which takes a last line end from them.
+        """
+
+        def walk(value: Any, keys: Keys, line: int) -> Any:
             if isinstance(value, str):
-                return render(value, self.path, line) if "{" in value else value
+                return render(value, self.path, line) if "{" in value else value.removesuffix("\n")
             if isinstance(value, list):
-                return [walk(item, keys, line) for item in value]
+                return [walk(item, (*keys, IN_LIST), line) for item in value]
             if not isinstance(value, dict):
                 return value
             copy = Located()

@@ -14,11 +14,14 @@ from airflow_dbtlite.provider.dags.arguments import Arguments
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.operators.exposures import ExposureOperator, by_unique_id
 from airflow_dbtlite.provider.operators.node import DbtLiteOperator
+from airflow_dbtlite.provider.operators.on_error import OnErrorOperator
 from airflow_dbtlite.provider.operators.run_end import RunEndOperator
 from airflow_dbtlite.provider.operators.run_start import RunStartOperator
 from airflow_dbtlite.provider.operators.sensor import SourceFreshnessSensor
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.parameters import add_to_form
+
+TRIGGER_RULES = {"end": "all_done", "on_error": "none_skipped"}
 
 
 class Builder:
@@ -100,7 +103,7 @@ class Builder:
             arguments |= {"task_id": self._prefix + task_id, "task_display_name": task_id}
         if task.kind != "start":
             # A user's rule says when the project starts. Further in, it would let models past a failure.
-            arguments["trigger_rule"] = "all_done" if task.kind == "end" else "all_success"
+            arguments["trigger_rule"] = TRIGGER_RULES.get(task.kind, "all_success")
         project = self._project
         refresh = self._exposures.get(task.nodes[0]) if task.nodes else None
         if task.kind == "nodes" and not refresh:
@@ -108,6 +111,8 @@ class Builder:
         arguments |= {"project_dir": project.directory, "target": project.target, "_project": project}
         if refresh:
             return ExposureOperator(node=task.nodes, refresh=refresh, **arguments)
+        if task.kind == "on_error":
+            return OnErrorOperator(**arguments)
         if task.kind == "start":
             return RunStartOperator(**arguments)
         if task.kind == "end":

@@ -15,6 +15,7 @@ from airflow_dbtlite.errors import CancelledError
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.order import in_sequence
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
+from airflow_dbtlite.planning.plan import RUN_START
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.operators.alerts import Callbacks, as_callbacks
@@ -22,7 +23,9 @@ from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.outcomes import (
     airflow_errors,
     log_result,
+    pull_results,
 )
+from airflow_dbtlite.provider.run.shared_graph import SharedGraph
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.var_templates import Templating
 from airflow_dbtlite.provider.target import Target
@@ -100,13 +103,25 @@ class ProjectOperator(sdk.BaseOperator):
         tasks = self._project.plan.tasks.values()
         return [key for task in tasks if task.kind == "nodes" for key in task.nodes]
 
+    def _setup_hooks(self, context: sdk.Context) -> list[str]:
+        """Return the on-run-start hooks that set the database up in run_start's process."""
+        project = self._project
+        if not project.options or not project.manifest.of_type("operation"):
+            return []
+        start = project.options.prefix + RUN_START
+        results = pull_results(context, [start]).get(start, []) if start != self.task_id else []
+        return [result.unique_id for result in results if result.sets_up_database and not result.failed]
+
     def _run_nodes(self, context: sdk.Context, keys: Sequence[str], **changes: Any) -> list[Result]:
         """Run nodes in order, and log their results. `changes` go to the invocation."""
         with self._runner(context, **changes) as runner:
             from airflow_dbtlite.execution.executor import GraphExecutor
 
-            waits = in_sequence(list(map(self._project.manifest.node, keys)))
-            return GraphExecutor(runner.run, finished=log_result).run(waits)
+            find = self._project.manifest.node
+            executor = GraphExecutor(
+                runner.run, finished=log_result, continues=lambda key: find(key).continues_on_error
+            )
+            return executor.run(in_sequence(list(map(find, keys))))
 
     @contextmanager
     def _runner(self, context: sdk.Context, **changes: Any) -> Iterator[Runner]:
@@ -126,7 +141,13 @@ class ProjectOperator(sdk.BaseOperator):
                 with self._warehouse as warehouse:
                     if self._killed:
                         warehouse.cancel()
-                    yield Runner(manifest, warehouse, replace(self._invocation(context, fields), **changes))
+                    graph = SharedGraph(self._project, context)
+                    invocation = replace(self._invocation(context, fields), **changes)
+                    runner = Runner(manifest, warehouse, invocation, graph.load)
+                    if warehouse.is_embedded:
+                        runner.repeat_setup(self._setup_hooks(context))
+                    yield runner
+                    graph.save()
                 # Airflow 3 calls on_kill and lets the task go on, so it must end itself.
                 if self._killed:
                     raise CancelledError("The task was stopped.")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
+from airflow_dbtlite.project.env_file import unread_env_file
 from airflow_dbtlite.provider.assets import warn_if_misnamed
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.operators.base import ProjectOperator
@@ -26,10 +27,10 @@ class RunStartOperator(ProjectOperator):
 
     def execute(self, context: sdk.Context) -> None:
         with self._runner(context) as runner:
-            for warning in self._project.manifest.settings.warnings:
-                self.log.warning("%s", hide_secrets(warning))
+            settings = self._project.manifest.settings
+            WarnErrorOptions.of_project(settings.flags).check(warnings := settings.current_warnings())
             run = TaskRun(self._project, context)
-            for warning in run.selection_warnings():
+            for warning in (*warnings, *run.selection_warnings(), *unread_env_file(self._project.directory)):
                 self.log.warning("%s", hide_secrets(warning))
             if not run.among(key for task in self._project.plan.tasks.values() for key in task.nodes):
                 self._warn_of_nothing_to_do(run)

@@ -90,7 +90,7 @@ def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
     """
     if sum(len(result.compiled_code or "") for result in results) > MAX_SQL_IN_XCOM:
         results = [replace(result, compiled_code=None) for result in results]
-    return list(map(without_secrets, results))
+    return [without_secrets(replace(result, run_code=None)) for result in results]
 
 
 def push_results(context: sdk.Context, results: Sequence[Result]) -> None:

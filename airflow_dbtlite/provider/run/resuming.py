@@ -61,9 +61,9 @@ class BatchProgress:
     @cached_property
     def _inputs(self) -> str:
         own = self._project.plan.tasks[self._context["ti"].task_id.removeprefix(self._prefix)]
-        upstream = versions.pull_each(
-            self._context, [self._prefix + key for key in own.upstream], RESULTS_KEY
-        )
+        tasks = self._project.plan.tasks
+        keys = [tasks[key].upstream[0] if tasks[key].kind == "on_error" else key for key in own.upstream]
+        upstream = versions.pull_each(self._context, [self._prefix + key for key in keys], RESULTS_KEY)
         header = self._project.manifest.header
         return digest(
             header.files_digest, header.inputs, self._project.target, self._vars, sorted(map(str, upstream))

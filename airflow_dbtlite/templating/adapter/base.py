@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-import logging
-from collections import ChainMap
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
-
-import yaml
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.templating.adapter.behavior import Switch, switches
@@ -78,6 +73,7 @@ class Adapter(DdlMethods, SnapshotMethods):
     def __init__(self, host: Host) -> None:
         self._host = host
         self._may_begin_implicitly = True
+        self._filter: Callable[[str], str] = str
         self._own_relation: dict[str, Relation | None] = {}
 
     def __getattr__(self, name: str) -> Any:
@@ -88,17 +84,8 @@ class Adapter(DdlMethods, SnapshotMethods):
         raise AttributeError(name)
 
     @property
-    def config(self) -> SimpleNamespace:
-        host, settings, target = self._host, self._host.settings, self._host.target
-        declared = yaml.load(settings.declared_vars, yaml.CSafeLoader)
-        return SimpleNamespace(
-            project_name=settings.name,
-            quoting=dict(settings.quoting),
-            target_name=target.name,
-            credentials=host.lookup("target"),
-            vars=SimpleNamespace(vars=declared, to_dict=lambda: declared),
-            args=ChainMap(host.lookup("invocation_args_dict"), host.lookup("flags")),
-        )
+    def config(self) -> Any:
+        return self._host.runtime_config()
 
     @property
     def behavior(self) -> dict[str, Switch]:
@@ -134,6 +121,10 @@ class Adapter(DdlMethods, SnapshotMethods):
     ) -> tuple[None, Cursor]:
         return None, Cursor(self._run(sql, auto_begin, fetch=True, bindings=bindings))
 
+    def filter_statements(self, change: Callable[[str], str]) -> None:
+        """Pass the text of each later statement through this function."""
+        self._filter = change
+
     def run_sql_header(self) -> None:
         """Run `sql_header` now, before any query that needs it, and only once: it may create something."""
         self._run(self._host.config.pop("sql_header", None) or "", True)
@@ -142,8 +133,7 @@ class Adapter(DdlMethods, SnapshotMethods):
         return self._host.session.try_query(str(sql)) if self._host.session else None
 
     def note(self, message: str) -> None:
-        """Log a warning that dbt lacks, and that `--warn-error` therefore leaves alone."""
-        logging.getLogger(__name__).warning("%s", message)
+        self._host.note(message)
 
     def commit(self) -> None:
         self._may_begin_implicitly = False
@@ -288,6 +278,9 @@ class Adapter(DdlMethods, SnapshotMethods):
     def get_columns_in_relation(self, relation: Relation) -> list[Column]:
         return self._call("get_columns_in_relation", relation) or []
 
+    def get_pseudocolumns_for_relation(self, relation: Relation) -> list[Column]:
+        return []
+
     def get_columns_in_table(self, schema: str, identifier: str) -> list[Column]:
         return self.get_columns_in_relation(
             self.Relation.create(self._host.target.database, schema, identifier)
@@ -345,7 +338,7 @@ class Adapter(DdlMethods, SnapshotMethods):
     def _run(self, sql: str, auto_begin: bool, **options: Any) -> Outcome:
         if (session := self._host.session) is None:
             return Outcome()
-        outcome = session.execute(str(sql), begin=self._begins(auto_begin), **options)
+        outcome = session.execute(self._filter(str(sql)), begin=self._begins(auto_begin), **options)
         if outcome.response.code in ("COMMIT", "ROLLBACK"):
             self._may_begin_implicitly = False
         return outcome

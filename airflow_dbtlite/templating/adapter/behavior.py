@@ -11,6 +11,28 @@ from airflow_dbtlite.warehouses.plugin import WarehousePlugin
 _SHARED = ("enable_truthy_nulls_equals_macro", "require_batched_execution_for_custom_microbatch_strategy")
 
 
+# dbt-core's own, with the values that apply here unless the project sets them.
+PROJECT_FLAGS = dict.fromkeys(
+    (
+        *(
+            "require_explicit_package_overrides_for_builtin_materializations",
+            "source_freshness_run_project_hooks",
+        ),
+        *("require_generic_test_arguments_property", "require_resource_names_without_spaces"),
+    ),
+    True,
+) | dict.fromkeys(
+    (
+        *("allow_jinja_file_extensions", "latest_version_pointer_enabled_by_default", "validate_macro_args"),
+        *("require_batched_execution_for_custom_microbatch_strategy", "require_corrected_analysis_fqns"),
+        *("require_ref_searches_node_package_before_root", "require_sql_header_in_test_configs"),
+        *("require_unique_project_resource_names", "require_valid_schema_from_generate_schema_name"),
+        *("skip_nodes_if_on_run_start_fails", "support_custom_ref_kwargs"),
+    ),
+    False,
+)
+
+
 @dataclass(frozen=True)
 class Switch:
     setting: bool

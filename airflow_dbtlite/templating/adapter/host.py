@@ -48,5 +48,11 @@ class Host(Protocol):
     def render(self, text: str) -> str:
         """Render a template in this context."""
 
+    def runtime_config(self) -> Any:
+        """Return dbt's `RuntimeConfig`."""
+
+    def note(self, message: str) -> None:
+        """Log a warning that dbt lacks, and that `--warn-error` therefore leaves alone."""
+
     def warn(self, message: str) -> None:
         """Log a warning, or raise it under `--warn-error`."""

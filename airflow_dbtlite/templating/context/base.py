@@ -22,8 +22,10 @@ from airflow_dbtlite.manifest.nodes import Macro, Node, Ref, Settings
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.templating.adapter.base import Adapter
+from airflow_dbtlite.templating.adapter.behavior import PROJECT_FLAGS
 from airflow_dbtlite.templating.context.exceptions import exceptions
 from airflow_dbtlite.templating.context.functions import MacroReturn
+from airflow_dbtlite.templating.context.objects import DbtObject, Resolver, runtime_config
 from airflow_dbtlite.templating.context.seeds import load_agate_table
 from airflow_dbtlite.templating.context.statements import Statements
 from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
@@ -48,6 +50,9 @@ class Engine:
     macros: MacroIndex
     warehouse: type[Warehouse]
     _vars: dict[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.environment.project_flags.update(PROJECT_FLAGS | self.settings.flags)
 
     def vars_of(self, package: str) -> Mapping[str, Any]:
         if package not in self._vars:
@@ -150,6 +155,7 @@ class MacroContext(ValueScope, ABC):
         self.project_dir = engine.project_dir
         self.warehouse = engine.warehouse
         self.relations = RelationResolver(engine.relation_of, is_empty=self.invocation.empty)
+        self.written: str | None = None  # the main statement, for target/run
         self.stack: list[str] = []
         self.called: dict[str, None] = {}  # the macros that the node's own text called, in order
         self._bound: dict[str, BoundMacro] = {}
@@ -183,8 +189,8 @@ class MacroContext(ValueScope, ABC):
         node = self.node
         members = super().members() | {
             "execute": lambda: self.session is not None,
-            "ref": lambda: self._ref,
-            "source": lambda: self._source,
+            "ref": lambda: Resolver(self, self._ref),
+            "source": lambda: Resolver(self, self._source),
             "adapter": lambda: self.adapter,
             "api": lambda: {"Relation": self.adapter.Relation, "Column": self.warehouse.column},
             "column": lambda: self.warehouse.column,
@@ -204,9 +210,7 @@ class MacroContext(ValueScope, ABC):
             "store_raw_result": lambda: self.statements.store_raw_result,
             "load_result": lambda: self.statements.load_result,
             "load_agate_table": lambda: partial(load_agate_table, self),
-            "write": lambda: (
-                lambda payload: ""
-            ),  # the statement is in the log; nothing is written to the project
+            "write": lambda: self._write,
             "env": lambda: self.lookup("target"),
             "sql_now": lambda: self.call("current_timestamp"),
             "context_macro_stack": lambda: {"call_stack": self.stack},
@@ -216,6 +220,16 @@ class MacroContext(ValueScope, ABC):
                 None if node.resource_type == "operation" else self.relations.to_write(node)
             )
         return members
+
+    def render_var(self, text: str) -> str:
+        return self.render(text)
+
+    def _write(self, payload: Any) -> str:
+        self.written = str(payload)
+        return ""
+
+    def runtime_config(self) -> DbtObject:
+        return runtime_config(self)
 
     def _airflow_run(self) -> dict[str, Any] | None:
         date, interval = self.invocation.logical_date, self.invocation.data_interval
@@ -273,6 +287,9 @@ class MacroContext(ValueScope, ABC):
 
     def builds(self, schema: str, name: str) -> bool:
         return False
+
+    def note(self, message: str) -> None:
+        log.warning("%s", mask(message))
 
     def warn(self, message: str) -> None:
         if self.invocation.warn_error_options.is_error("JinjaLogWarning"):

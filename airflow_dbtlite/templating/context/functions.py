@@ -169,5 +169,8 @@ FUNCTIONS: dict[str, Any] = {
     "try_or_compiler_error": try_or_compiler_error,
     "validation": {"any": _AnyOf()},
     "defer_relation": None,
+    # As under dbt with OpenTelemetry off.
+    "otel_trace_id": lambda: "0" * 32,
+    "otel_span_id": lambda: "0" * 16,
     **{name: _refuse(name, reason) for name, reason in REFUSED.items()},
 }

@@ -33,6 +33,18 @@ DEFAULT_ARGS: Mapping[str, Any] = {
     "version_check": True,
     "cache_selected_only": False,
     "send_anonymous_usage_stats": False,
+    "defer": False,
+    "favor_state": False,
+    "print": True,
+    "no_print": None,
+    "log_level": "info",
+    "log_path": "logs",
+    "log_cache_events": False,
+    "populate_cache": True,
+    "use_experimental_parser": False,
+    "hints_enabled": False,
+    "maximum_seed_size_mib": 1,
+    "target_path": None,
     "warn_error_options": {"error": [], "warn": [], "silence": []},
 }
 
@@ -41,6 +53,7 @@ def arguments(invocation: Invocation) -> dict[str, Any]:
     """Return `invocation_args_dict`. `flags` is the same, in upper case."""
     return {
         **DEFAULT_ARGS,
+        **({"profiles_dir": invocation.profiles_dir} if invocation.profiles_dir else {}),
         **invocation.args,
         "which": invocation.which,
         "full_refresh": invocation.full_refresh,

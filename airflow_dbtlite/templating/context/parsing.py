@@ -64,6 +64,7 @@ class ParseContext(MacroContext):
         self.configs: list[tuple[dict[str, Any], int | None]] = []
         self.problems: list[tuple[str, int | None]] = []
         self.warnings: list[str] = []
+        self.notes: list[str] = []  # warnings that are never errors
         self._late: str | None = None
         self._read_clock = False
 
@@ -128,15 +129,20 @@ class ParseContext(MacroContext):
 
     def configure(self, values: Mapping[str, Any]) -> None:
         self._refuse_second_rendering(values)
+        for hook in ("pre_hook", "post_hook"):
+            if hook in values and hook.replace("_", "-") in values:
+                self.notes.append(f"dbt refuses this: `{hook}` is given in both spellings. Both are run.")
         rendered = {
             key: self.render(value) if key in RENDERED_KEYS and isinstance(value, str) else value
             for key, value in values.items()
         }
-        for key, value in rendered.items():
-            if isinstance(value, Undefined):
-                raise CompileError(
-                    f"The value of `{key}` in config() is undefined. If it is text, put it in quotes."
-                )
+        for key in [key for key, value in rendered.items() if isinstance(value, Undefined)]:
+            message = f"The value of `{key}` in config() is undefined. If it is text, put it in quotes."
+            if key in ("enabled", "meta", *HOOK_KEYS):
+                raise CompileError(message)
+            self.notes.append(f"{message} As in dbt, it counts as empty.")
+            if key == "materialized":
+                del rendered[key]
         config = plain(rendered)
         # Whatever was read before this call may have shaped it.
         if self._late:

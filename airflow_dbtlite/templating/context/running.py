@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.documents import SECTIONS, macro_document, node_document
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Ref
 from airflow_dbtlite.manifest.references import find_ref, find_source
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.base import Engine, MacroContext
+from airflow_dbtlite.templating.context.graph import TemplateGraph
 from airflow_dbtlite.templating.context.values import RenderEnvironment
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.sandbox import Templates
-from airflow_dbtlite.templating.jinja.scope import LazyMapping, Members
+from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.templating.lookup import MacroIndex
 from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.relation import Relation
@@ -27,8 +30,15 @@ class Run:
     """What the contexts of one command or task share."""
 
     def __init__(
-        self, manifest: Manifest, warehouse: type[Warehouse], invocation: Invocation, *, parsing: bool = False
+        self,
+        manifest: Manifest,
+        warehouse: type[Warehouse],
+        invocation: Invocation,
+        *,
+        parsing: bool = False,
+        state: Callable[[], dict[str, Any]] = dict,
     ) -> None:
+        """`state` gives what earlier processes of the run have added to `graph`."""
         self.manifest = manifest
         self.engine = Engine(
             environment=RenderEnvironment(
@@ -43,15 +53,16 @@ class Run:
             ),
             warehouse=warehouse,
         )
-        sections = [name for name in dict.fromkeys(SECTIONS.values()) if name != "unit_tests"]
-        makers: Members = {name: partial(self._section, name) for name in (*sections, "functions")}
-        self.graph = LazyMapping(makers | {"macros": self._macros})
+        makers: Members = {name: partial(self._section, name) for name in (*SECTIONS.values(), "functions")}
+        self.graph = TemplateGraph(makers | {"macros": self._macros}, state)
 
     @cached_property
     def by_alias(self) -> dict[str, list[Node]]:
         nodes: dict[str, list[Node]] = {}
         for node in self.manifest.nodes.values():
             nodes.setdefault((node.alias or "").lower(), []).append(node)
+            if node.pointer:
+                nodes.setdefault(node.pointer.lower(), []).append(replace(node, alias=node.pointer))
         return nodes
 
     def _section(self, section: str) -> dict[str, dict[str, Any]]:
@@ -120,6 +131,7 @@ class RunContext(MacroContext):
         )
         self.run = run
         self.ephemerals: dict[str, Node] = {}  # the ephemeral models that this node reads, by CTE name
+        self.failed_ephemeral: str | None = None
         self.cte_owners: dict[str, str] = {}  # for the whole query: two ephemeral models may share an alias
 
     def members(self) -> Members:

@@ -7,6 +7,8 @@ from datetime import tzinfo
 from itertools import chain
 from typing import Any
 
+from msgspec.structs import replace
+
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.seeds.file import Seed
 from airflow_dbtlite.project.seeds.types import Kind, cell_texts, is_null, read_cell
@@ -58,6 +60,11 @@ def load_agate_table(host: Host, kept_columns: Sequence[Column] = ()) -> Any:
     seed.refuse_fractions({column.name.lower() for column in kept_columns if column.is_integer()})
     for warning in seed.warnings:
         host.warn(warning)
+    for note in seed.notes:
+        host.note(note)
+    # Unlike dbt 1.12's, `build --empty` loads seeds whole: a check of SQL must not delete their rows.
+    if host.invocation.empty and host.invocation.which == "seed":
+        seed = replace(seed, row_count=0, is_emptied=True)
     return SeedTable(seed)
 
 

@@ -16,7 +16,7 @@ from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.context.inputs import TrackedDict, arguments, metadata_envs
 from airflow_dbtlite.templating.context.modules import modules
 from airflow_dbtlite.templating.invocation import Invocation
-from airflow_dbtlite.templating.jinja.sandbox import Templates
+from airflow_dbtlite.templating.jinja.sandbox import Templates, Verbatim, has_jinja, names_in
 from airflow_dbtlite.templating.jinja.scope import Members, Scope
 
 REQUIRED: Any = object()
@@ -30,15 +30,25 @@ class RenderEnvironment:
     invocation: Invocation
     target: TargetProfile | None = None
     seen: set[str] = field(default_factory=set)  # the keys of the inputs that templates have read
+    project_flags: dict[str, Any] = field(default_factory=dict)  # filled once dbt_project.yml is read
 
     @cached_property
     def arguments(self) -> TrackedDict:
-        return TrackedDict(arguments(self.invocation), "argument", self.seen)
+        return Arguments(self.project_flags | arguments(self.invocation), "argument", self.seen)
 
     @cached_property
     def flags(self) -> TrackedDict:
-        upper = {name.upper(): value for name, value in arguments(self.invocation).items()}
-        return TrackedDict(upper, "argument", self.seen)
+        given = self.project_flags | arguments(self.invocation)
+        return Arguments({name.upper(): value for name, value in given.items()}, "argument", self.seen)
+
+
+class Arguments(TrackedDict):
+    """`flags` or `invocation_args_dict`."""
+
+    def __missing__(self, key: str) -> Any:
+        if key.lower() in ("project_dir", "profiles_dir"):
+            raise CompileError(f"dbt's `{key}` is not known here, as no command line gave it.")
+        raise KeyError(key)
 
 
 class Var:
@@ -52,7 +62,7 @@ class Var:
     def __call__(self, var_name: str, default: Any = REQUIRED) -> Any:
         if self.has_var(var_name):
             value = self._scope.vars[var_name]
-            return self._scope.render(value) if isinstance(value, str) else value
+            return self._scope.render_var(value) if isinstance(value, str) else value
         return self._scope.missing_var(var_name) if default is REQUIRED else default
 
 
@@ -96,12 +106,23 @@ class ValueScope(Scope):
             "invocation_id": self.read_invocation_id,
             "run_started_at": self._started_at,
             "modules": lambda: modules(self.read_clock),
-            "thread_id": lambda: threading.current_thread().name,
+            # Tasks run side by side, as threads do, and packages keep their state apart by this.
+            "thread_id": lambda: self.invocation.origin.get("task_id") or threading.current_thread().name,
             "dbt_metadata_envs": self._metadata_envs,
         }
         if target := self.environment.target:
             members["target"] = lambda: self._target(target)
         return members
+
+    def render_var(self, text: str) -> str:
+        """Render a var's text, unless it is meant for a model. dbt leaves any as it is in YAML."""
+        if (
+            has_jinja(text)
+            and not isinstance(text, Verbatim)
+            and not names_in(text) <= set(self.known_names())
+        ):
+            return text
+        return self.render(text)
 
     def missing_var(self, name: str) -> Any:
         raise CompileError(

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.project.files import Warn, ignore
 
 _OPENING = re.compile(r"\{#|\{\{|\{%[-+]?\s*(\w*)")
 _CLOSING = {"{#": "#}", "{{": "}}", "{%": "%}"}
@@ -38,8 +39,24 @@ class Block:
         body = self.body.lstrip() if self.trims_start else self.body
         return body.rstrip() if self.trims_end else body
 
+    def name(self, path: str, warn: Warn) -> str:
+        """Return the name of a snapshot or a docs block."""
+        written = self.signature.strip()
+        name = re.split(r"[\s(]", written)[0]
+        if (theirs := name_in_dbt(written)) != written:
+            message = (
+                f"dbt names this {self.kind} block '{theirs}', and dbtlite '{name}'. Write a plain name."
+            )
+            warn(CompileError(message, path, self.line))
+        return name
 
-def find_blocks(text: str, kinds: Collection[str], path: str) -> Iterator[Block]:
+
+def name_in_dbt(text: str) -> str:
+    """Return as much of a text as dbt takes for a block's name."""
+    return found[0] if (found := re.match(r"[A-Za-z_][A-Za-z_0-9]*", text)) else text
+
+
+def find_blocks(text: str, kinds: Collection[str], path: str, warn: Warn = ignore) -> Iterator[Block]:
     opening: tuple[re.Match[str], int] | None = None
     for tag, end in _tags(text, path):
         word = tag[1]
@@ -51,7 +68,8 @@ def find_blocks(text: str, kinds: Collection[str], path: str) -> Iterator[Block]
             yield _block(text, *opening, tag, end)
             opening = None
         elif not opening and word.startswith("end") and word[3:] in kinds:
-            raise CompileError(f"This {{% {word} %}} closes no {word[3:]}.", path, _line(text, tag.start()))
+            message = f"This {{% {word} %}} closes no {word[3:]}, and is passed over."
+            warn(CompileError(message, path, _line(text, tag.start())))
     if opening:
         raise _unclosed(text, opening[0], path)
 

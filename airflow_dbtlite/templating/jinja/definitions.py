@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
@@ -9,6 +10,7 @@ import jinja2
 from jinja2 import nodes
 from msgspec.structs import replace
 
+from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.nodes import Macro
 from airflow_dbtlite.templating.jinja import sandbox
 from airflow_dbtlite.templating.jinja.blocks import Block, find_blocks
@@ -42,14 +44,31 @@ def declared(package: str, path: str, block: Block) -> Macro:
 def compiled(macro: Macro) -> Macro:
     if macro.code:
         return macro
+    tree = tree_of(macro)
+    return replace(macro, code=sandbox.compile_tree(tree), calls=calls_in(tree))
+
+
+def failing(macro: Macro, error: CompileError) -> Macro:
+    """Give a macro that cannot be compiled the code that raises this error."""
+    call = f"exceptions.raise_compiler_error({json.dumps(error.message)})"
+    lines = "\n" * ((error.line or macro.line) - macro.line)
+    text = f"{{% macro {MACRO_PREFIX}{macro.name}() %}}{lines}{{{{ [varargs, kwargs, caller] and {call} }}}}"
+    return replace(macro, code=sandbox.compile_tree(sandbox.parse(text + "{% endmacro %}")))
+
+
+def tree_of(macro: Macro) -> nodes.Template:
     (block,) = find_blocks(macro.macro_sql, KINDS, macro.original_file_path)
     space, _, parameters = _signature(block)
     if macro.is_materialization:
         parameters = "()" + "\n" * parameters.count("\n")
     start, end = "-" * block.trims_start, "-" * block.trims_end
     head = f"{{% macro {space}{MACRO_PREFIX}{macro.name}{parameters} {start}%}}"
-    tree = sandbox.parse(f"{head}{block.body}{{%{end} endmacro %}}")
-    return replace(macro, code=sandbox.compile_tree(tree), calls=calls_in(tree))
+    return sandbox.parse(f"{head}{block.body}{{%{end} endmacro %}}")
+
+
+def parameters_of(macro: Macro) -> list[str]:
+    head = tree_of(macro).find(nodes.Macro)
+    return [parameter.name for parameter in head.args] if head else []
 
 
 def _signature(block: Block) -> tuple[str, ...]:

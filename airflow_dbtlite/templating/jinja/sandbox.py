@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 import jinja2
-from jinja2 import nodes
+from jinja2 import meta, nodes
+from jinja2.ext import Extension
+from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
 from airflow_dbtlite.errors import CompileError
@@ -89,9 +91,10 @@ def _as_native(value: Any) -> Any:
         return value
 
 
-def _strictly(name: str, convert: Callable[[Any], Any], *types: type) -> Callable[[Any], Any]:
+def _strictly(name: str, *types: type) -> Callable[[Any], Any]:
     def checked(value: Any) -> Any:
-        if type(converted := convert(value)) not in types:
+        converted = VALUE_FILTERS[name](value)
+        if types and type(converted) not in types:
             raise CompileError(f"`{name}` cannot convert {value!r}.")
         return converted
 
@@ -99,27 +102,44 @@ def _strictly(name: str, convert: Callable[[Any], Any], *types: type) -> Callabl
 
 
 # As in dbt, these convert in YAML only. `as_bool` converts in SQL too.
-VALUE_FILTERS = {
-    "as_bool": _strictly("as_bool", _as_bool, bool),
-    "as_number": _strictly("as_number", _as_native, int, float),
+VALUE_FILTERS: dict[str, Callable[[Any], Any]] = {
+    "as_bool": _as_bool,
+    "as_number": _as_native,
     "as_native": _as_native,
     "as_text": str,
 }
+_FILTER_TYPES = {"as_bool": (bool,), "as_number": (int, float)}
 
 
 def _refuse_file(name: str) -> str:
     raise CompileError(f"As in dbt, a template cannot include, import or extend '{name}'. Use a macro.")
 
 
+class _Definitions(Extension):
+    """Passes over a definition that stands in a node's file. As in dbt, it gives no text."""
+
+    tags = {"docs", "test", "materialization"}
+
+    def parse(self, parser: Parser) -> list[nodes.Node]:
+        end = f"name:end{next(parser.stream).value}"
+        while parser.stream.current.type not in ("block_end", "eof"):
+            next(parser.stream)
+        parser.parse_statements((end,), drop_needle=True)
+        return []
+
+
 def _environment(undefined: type[jinja2.Undefined]) -> SandboxedEnvironment:
     environment = SandboxedEnvironment(
-        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols", _Definitions],
         undefined=undefined,
         optimized=False,
         loader=jinja2.FunctionLoader(_refuse_file),
     )
     environment.filters |= {name: lambda value: value for name in VALUE_FILTERS}
     environment.filters |= {f"value_{name}": convert for name, convert in VALUE_FILTERS.items()}
+    environment.filters |= {
+        f"strict_{name}": _strictly(name, *_FILTER_TYPES.get(name, ())) for name in VALUE_FILTERS
+    }
     environment.filters |= {
         "as_bool": _as_bool,
         "is_list": lambda value: isinstance(value, list),
@@ -142,7 +162,21 @@ def _refusing_depth() -> Iterator[None]:
 
 @_refusing_depth()
 def parse(text: str) -> nodes.Template:
-    return RUNNING.parse(text)
+    tree = RUNNING.parse(text)
+    for comparison in tree.find_all(nodes.Compare) if "as_" in text else ():
+        _compare_as_text(comparison)
+    return tree
+
+
+def _compare_as_text(comparison: nodes.Compare) -> None:
+    """Convert nothing that is compared with text. In `name == 'prod' | as_bool`, the filter gets 'prod'."""
+    sides = [comparison.expr, *(operand.expr for operand in comparison.ops)]
+    filters = [side for side in sides if isinstance(side, nodes.Filter) and side.name in VALUE_FILTERS]
+    written = [side.node if isinstance(side, nodes.Filter) and side in filters else side for side in sides]
+    items = (item for side in written for item in getattr(side, "items", [side]))
+    if any(isinstance(item, nodes.Const) and isinstance(item.value, str) for item in items):
+        for side in filters:
+            side.name = "as_text"
 
 
 @_refusing_depth()
@@ -153,6 +187,11 @@ def compile_tree(tree: nodes.Template) -> bytes:
         raise jinja2.TemplateSyntaxError(_TOO_DEEP if "too many" in error.msg else error.msg, 1) from None
 
 
+def names_in(text: str) -> set[str]:
+    """Return the names that a template needs from its context."""
+    return meta.find_undeclared_variables(parse(text))
+
+
 def syntax_error(error: jinja2.TemplateSyntaxError, path: str | None, first_line: int) -> CompileError:
     problem = (error.message or "it cannot be read").rstrip(".")
     return CompileError(f"This is not valid Jinja: {problem}.", path, first_line + error.lineno - 1)
@@ -160,9 +199,11 @@ def syntax_error(error: jinja2.TemplateSyntaxError, path: str | None, first_line
 
 @_refusing_depth()
 def _keep_values(tree: nodes.Template) -> nodes.Template:
+    # As in dbt, only the filter that gives the whole value refuses what it cannot convert.
+    whole = tree.body[0].nodes if len(tree.body) == 1 and isinstance(tree.body[0], nodes.Output) else []
     for call in tree.find_all(nodes.Filter):
         if call.name in VALUE_FILTERS:
-            call.name = f"value_{call.name}"
+            call.name = f"{'strict' if len(whole) == 1 and call is whole[0] else 'value'}_{call.name}"
     for output in list(tree.find_all(nodes.Output)):
         output.nodes = [
             part

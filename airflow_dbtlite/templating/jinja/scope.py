@@ -71,7 +71,7 @@ class Scope:
     def evaluate(self, text: str, path: str | None = None, line: int = 1) -> Any:
         """Render a YAML value: a lone `{{ }}` keeps its type."""
         if not has_jinja(text):
-            return text
+            return text.removesuffix("\n")  # as Jinja would
         parts = self._run(text, path, line, native=True)
         return parts[0].value if len(parts) == 1 and isinstance(parts[0], Printed) else "".join(parts)
 

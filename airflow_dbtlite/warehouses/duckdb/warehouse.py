@@ -36,6 +36,7 @@ class DuckDBWarehouse(Warehouse):
     column = DuckDBColumn
     seed_types = {**Warehouse.seed_types, "huge": "hugeint"}
     reads_seed_file = True
+    is_embedded = True
     refused_source_keys = ("external_location", "plugin")
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
@@ -58,6 +59,23 @@ class DuckDBWarehouse(Warehouse):
         warehouse = cls(lambda: profile.connect(project_dir), file=profile.file(project_dir))
         warehouse._session_setup = profile.session_setup()
         return warehouse
+
+    @classmethod
+    def sets_up_database(cls, words: Sequence[str]) -> bool:
+        if words[0] == "create":
+            return "secret" in words[:5] and "persistent" not in words[:4]
+        # A setting's own scope decides whether a plain `set` reaches other sessions.
+        is_local = words[0] == "set" and not {"variable", "session", "local"}.isdisjoint(words[1:2])
+        return not is_local and words[0] in (
+            "attach",
+            "detach",
+            "install",
+            "load",
+            "set",
+            "reset",
+            "pragma",
+            "call",
+        )
 
     def acquire(self) -> Any:
         try:

@@ -1,0 +1,41 @@
+"""A `.env` file, whose variables the command line adds to its environment."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.project.files import read_text
+
+NAME = ".env"
+
+
+@contextmanager
+def env_file_loaded(start: Path) -> Iterator[None]:
+    """Add the variables of the nearest file, in this folder or above, for the length of the block."""
+    path = next((folder / NAME for folder in (start, *start.parents) if (folder / NAME).is_file()), None)
+    added = _unset_variables(path) if path else {}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+def unread_env_file(project_dir: Path) -> Iterator[str]:
+    """Warn of variables that the command line would have, and a task has not."""
+    with suppress(CompileError):
+        if (project_dir / NAME).is_file() and (names := _unset_variables(project_dir / NAME)):
+            yield f"Only the command line reads {NAME}. Give Airflow these variables: {', '.join(names)}."
+
+
+def _unset_variables(path: Path) -> dict[str, str]:
+    from dotenv.main import DotEnv
+
+    values = DotEnv(None, io.StringIO(read_text(path, str(path))), override=False).dict()
+    return {name: value for name, value in values.items() if value is not None and name not in os.environ}

@@ -1,0 +1,66 @@
+"""Passing what templates keep in `graph` from task to task, as XComs."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import msgspec
+
+from airflow_dbtlite.planning.plan import RUN_END
+from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.outcomes import hide_secrets
+
+KEY = "graph"
+
+
+class SharedGraph:
+    """A task sees the changes of the tasks that it waits for, and leaves its own. A clear replaces those.
+
+    Nothing is read or written until a template asks `graph` for a key of its own.
+    """
+
+    def __init__(self, project: Project, context: sdk.Context) -> None:
+        self._project, self._context = project, context
+        self._prefix = project.options.prefix if project.options else ""
+        self._own_id = context["ti"].task_id.removeprefix(self._prefix)
+        self._state: dict[str, Any] | None = None
+        self._before: Any = None
+
+    def load(self) -> dict[str, Any]:
+        from airflow_dbtlite.templating.context.graph_changes import Change, merged, restored, stored
+        from airflow_dbtlite.warehouses.registry import warehouse_class
+
+        earlier = self._earlier_tasks()
+        found = dict(map(json.loads, versions.pull_each(self._context, earlier, KEY)))
+        state = merged(
+            (task, msgspec.convert(found[task], list[Change])) for task in earlier if task in found
+        )
+        own: dict[str, Any] = restored(state, warehouse_class(self._project.target.type))
+        self._state, self._before = own, stored(own, hide_secrets)
+        return own
+
+    def save(self) -> None:
+        if self._state is None or self._own_id == RUN_END:
+            return
+        from airflow_dbtlite.templating.context.graph_changes import changes, stored
+
+        if own := list(changes(self._before, stored(self._state, hide_secrets))):
+            instance = self._context["ti"]
+            # As one text, since Airflow would read some keys of a mapping as the names of classes.
+            instance.xcom_push(key=KEY, value=json.dumps([instance.task_id, msgspec.to_builtins(own)]))
+
+    def _earlier_tasks(self) -> list[str]:
+        """Return the ids of the tasks above this one, in the plan's order."""
+        tasks = self._project.plan.tasks
+        above = {self._own_id}
+        for key in reversed(tasks):
+            if key in above:
+                above.update(tasks[key].upstream)
+        earlier = [self._prefix + key for key in tasks if key in above and key != self._own_id]
+        if self._own_id != RUN_END:
+            return earlier
+        # A task that did not run this time may still hold the XCom of a try before a clear.
+        states = versions.task_states(self._context)
+        return [key for key in earlier if states.get(key) in ("success", "failed")]

@@ -1,0 +1,38 @@
+"""How far the setup of an on-run-start hook reaches."""
+
+import duckdb
+
+pytest_plugins = ["tests.support.airflow"]
+
+
+def test_each_task_attaches_again_and_repeats_no_change(airflow, duckdb_project):
+    other = duckdb_project.dir / "other.duckdb"
+    with duckdb.connect(other) as connection:
+        connection.execute("create table rates as select 7 as rate")
+    duckdb_project.sql("create table runs (n int)")
+    duckdb_project.configure(
+        f"on-run-start: [\"attach '{other}' as other (read_only); insert into runs values (1)\"]"
+    )
+    model = "{{ config(materialized='table') }} select rate from other.main.rates"
+    duckdb_project.write({"models/a.sql": model, "models/b.sql": model})
+    airflow.write(duckdb_project)
+    assert airflow.run().state == "success"
+    assert duckdb_project.sql("select a.rate, b.rate, n from app.a a, app.b b, runs") == ["7|7|1"]
+
+
+def test_a_setting_of_the_hooks_own_session_reaches_no_model_and_says_so(airflow, project):
+    project.configure("flags: {warn_error: true}\non-run-start: [\"set shop.level = '3'\"]")
+    project.write(
+        {
+            "models/a.sql": "{{ config(materialized='table') }}"
+            "select coalesce(current_setting('shop.level', true), '') = '3' as is_set"
+        }
+    )
+    said = "dbt_project.yml:6: `set` in an on-run-start hook affects only that hook's session"
+    assert said in project.run("run")
+    assert project.sql("select * from app.a") == ["f"]
+
+    airflow.write(project)
+    run = airflow.run()
+    assert (run.state, project.sql("select * from app.a")) == ("success", ["f"])
+    assert said in run.log
