@@ -128,6 +128,7 @@ class Builder:
             self._render_hooks(context, node)
             if node.is_microbatch and node.config["enabled"]:
                 check_microbatch(node)
+                node = replace(node, is_unbatched=self._has_unbatched_strategy())
         if not node.config["enabled"]:
             return Draft(node)
         for message in context.warnings:
@@ -177,6 +178,12 @@ class Builder:
                 message = f"The name '{name}' is over this warehouse's {limit} bytes. Shorten its `{part}`."
                 node = replace(node, problems=(*node.problems, Problem(message, node.line)))
         return replace(node, relation_name=str(self.engine.relation_of(node)), pointer=self._pointer(node))
+
+    def _has_unbatched_strategy(self) -> bool:
+        if self.settings.flags.get("require_batched_execution_for_custom_microbatch_strategy", True):
+            return False
+        macro = self.engine.macros.plain("get_incremental_microbatch_sql", self.settings.name)
+        return macro is not None and macro.package_name != BUILT_IN
 
     def _pointer(self, node: Node) -> str | None:
         """Return the name of the view that points to a model's latest version, if this node builds one."""

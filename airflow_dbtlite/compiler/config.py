@@ -10,7 +10,7 @@ from airflow_dbtlite.project.packages import Package
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 
 _SHARED: dict[str, Any] = {"enabled": True, "tags": [], "meta": {}}
-_NAMED = _SHARED | {"alias": None, "schema": None, "database": None, "group": None}
+_NAMED = _SHARED | {"alias": None, "schema": None, "database": None, "group": None, "static_analysis": None}
 _BUILT: dict[str, Any] = _NAMED | {
     "materialized": "view",
     "incremental_strategy": None,
@@ -53,8 +53,8 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     | {"schema": "dbt_test__audit", "materialized": "test", "severity": "ERROR", "fail_calc": "count(*)"}
     | {"warn_if": "!= 0", "error_if": "!= 0"}
     | dict.fromkeys(("store_failures", "store_failures_as", "where", "limit", "sql_header")),
-    "source": _SHARED | {"event_time": None},
-    "unit_test": _SHARED,
+    "source": _SHARED | {"event_time": None, "static_analysis": None},
+    "unit_test": _SHARED | {"static_analysis": None},
     "exposure": _SHARED,
     "metric": _SHARED | {"group": None},
     "semantic_model": {"enabled": True, "meta": {}, "group": None},
@@ -147,6 +147,8 @@ def _checked(entry: Entry, key: str) -> Any:
     value = entry.data[key]
     if value is None and key not in ("enabled", "materialized", "severity"):
         return None
+    if key == "static_analysis" and isinstance(value, bool):  # YAML reads `on` and `off` so
+        return "on" if value else "off"
     if key in SWITCHES and not isinstance(value, bool):
         raise entry.error(f"`{key}` must be true or false, not {value!r}. After Jinja, add `| as_bool`.", key)
     if key in TEXTS and not isinstance(value, str):

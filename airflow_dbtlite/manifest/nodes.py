@@ -123,6 +123,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: Version | None = None
     latest_version: Version | None = None
     pointer: str | None = None  # the name of a view beside it, by which its latest version is read
+    is_unbatched: bool = False  # the project's own microbatch strategy takes all rows at once
     generic_test: GenericTest | None = None
     attached_node: str | None = None  # what a generic or unit test is declared on; may be a source
     source_name: str | None = None
@@ -142,7 +143,9 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_microbatch(self) -> bool:
-        return self.materialized == "incremental" and self.config.get("incremental_strategy") == "microbatch"
+        """Whether it is built in batches."""
+        strategy = self.config.get("incremental_strategy")
+        return self.materialized == "incremental" and strategy == "microbatch" and not self.is_unbatched
 
     @property
     def continues_on_error(self) -> bool:

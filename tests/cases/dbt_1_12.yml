@@ -189,3 +189,42 @@
     - run: run --select +metric:doubled
     - {artifact: run_results.json, status: {model.shop.orders: success}}
     - {run: ls --select orders+, says: ["semantic_model:shop.orders", "metric:shop.revenue", "metric:shop.doubled"]}
+
+- name: a-ref-of-the-project-takes-its-own-arguments-in-tests-under-the-flag
+  project: "flags: {support_custom_ref_kwargs: true}"
+  files:
+    macros/ref.sql: |
+      {% macro ref(name, twin=false) %}{{ return(builtins.ref(name ~ ('_twin' if twin else ''))) }}{% endmacro %}
+    models/people.sql: select 2 as id
+    models/people_twin.sql: select 1 as id
+    models/orders.sql: select id from {{ ref('people', twin=true) }}
+    models/orders.yml: |
+      models:
+        - name: orders
+          columns:
+            - name: id
+              data_tests: [{relationships: {name: known, arguments: {to: "ref('people', twin=true)", field: id}}}]
+      unit_tests:
+        - name: passes_on
+          model: orders
+          given: [{input: "ref('people', twin=true)", rows: [{id: 5}]}]
+          expect: {rows: [{id: 5}]}
+  steps:
+    - {run: build, says: [PASS=5]}
+
+- name: a-microbatch-strategy-of-the-project-runs-unbatched-where-the-flag-is-off
+  project: "flags: {require_batched_execution_for_custom_microbatch_strategy: false}"
+  files:
+    macros/own.sql: |
+      {% macro get_incremental_microbatch_sql(arg_dict) %}
+        insert into {{ arg_dict['target_relation'] }} select * from {{ arg_dict['temp_relation'] }}
+      {% endmacro %}
+    models/events.sql: "{{ config(event_time='at') }} select 1 as id, timestamp '2001-01-01' as at"
+    models/daily.sql: |
+      {{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='id',
+                event_time='at', batch_size='year', begin='2024-01-01') }}
+      select * from {{ ref('events') }}
+  steps:
+    - run: run
+    - run: run
+    - {query: select id from app.daily, rows: [1, 1]}

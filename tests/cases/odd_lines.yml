@@ -162,3 +162,24 @@
     - {run: build, says: [WARN=1]}
     - write: {macros/odd.sql: "{% test odd(model) %}select 1 where false{% endtest %}"}
     - {run: build --no-partial-parse, fails: true, says: [ERROR=1]}
+
+- name: an-exposure-takes-the-meta-of-its-whole-section
+  project: "exposures: {meta: {team: data, tier: 1}}"
+  files:
+    models/board.yml: |
+      exposures: [{name: board, type: dashboard, owner: {name: Sales}, config: {meta: {tier: 2}}}]
+    models/seen.sql: |
+      {% set meta = graph.exposures['exposure.shop.board'].meta if execute else {} %}
+      select '{{ meta.team }}' as team, '{{ meta.tier }}' as tier
+  steps:
+    - run: run
+    - {query: select * from app.seen, rows: ["data|2"]}
+
+- name: a-macro-equals-itself
+  beyond_dbt: dbt 1.12 makes a new object at each look-up.
+  files:
+    macros/one.sql: "{% macro one() %}1{% endmacro %}"
+    models/same.sql: select {{ shop.one in [shop.one] }} as same
+  steps:
+    - run: run
+    - {query: select * from app.same, rows: [t]}

@@ -37,7 +37,10 @@ PAST = {
     "conditions": ({"models/m.sql": nested("{% if 1 %}", "", "{% endif %}", 150)}, TOO_DEEP),
     "loops": ({"models/m.sql": nested("{% for x in [1] %}", "", "{% endfor %}", 30)}, TOO_DEEP),
     "a long sum in a macro": (
-        {"macros/m.sql": "{% macro m() %}{{ 1" + "+1" * 5000 + " }}{% endmacro %}"},
+        {
+            "macros/m.sql": "{% macro m() %}{{ 1" + "+1" * 5000 + " }}{% endmacro %}",
+            "models/m.sql": "{{ m() }}",
+        },
         TOO_DEEP,
     ),
     "a long sum in YAML": ({"models/m.yml": "sources: [{name: '{{ 1" + "+1" * 5000 + " }}'}]"}, TOO_DEEP),

@@ -49,6 +49,14 @@ NOTES = {
         {"models/m.sql": "{{ config({'pre_hook': 'select 1', 'pre-hook': 'select 2'}) }} select 1"},
         "models/m.sql:1: dbt refuses this: `pre_hook` is given in both spellings",
     ),
+    "a word that is no colour": (
+        {"models/m.sql": "{{ config(docs={'node_color': 'reddish'}) }} select 1"},
+        "models/m.sql:1: dbt refuses this: the `node_color` 'reddish'",
+    ),
+    "an empty load time": (
+        {"models/s.yml": "sources:\n- name: raw\n  tables: [{name: t, loaded_at_field: ''}]"},
+        "models/s.yml:3: dbt refuses this: `loaded_at_field` is empty",
+    ),
     "a colour that is none": (
         {"models/m.sql": "{{ config(docs={'node_color': '#12'}) }} select 1"},
         "models/m.sql:1: dbt refuses this: the `node_color` '#12'",

@@ -1,6 +1,9 @@
 """How far the setup of an on-run-start hook reaches."""
 
 import duckdb
+import pytest
+
+from airflow_dbtlite.warehouses.registry import warehouse_class
 
 pytest_plugins = ["tests.support.airflow"]
 
@@ -36,3 +39,20 @@ def test_a_setting_of_the_hooks_own_session_reaches_no_model_and_says_so(airflow
     run = airflow.run()
     assert (run.state, project.sql("select * from app.a")) == ("success", ["f"])
     assert said in run.log
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_repeated"),
+    [
+        ("pragma memory_limit='1GB'", True),
+        ("PRAGMA enable_object_cache", True),
+        ("call load_aws_credentials()", True),
+        ("create or replace secret s (type http)", True),
+        ("call dbgen(sf = 0.1)", False),
+        ("pragma import_database('dump')", False),
+        ("create persistent secret s (type http)", False),
+    ],
+)
+def test_only_what_ends_with_the_process_counts_as_setup(sql, is_repeated):
+    kind = warehouse_class("duckdb")
+    assert kind.sets_up_database([token[0].lower() for token in kind.dialect.tokens(sql)]) == is_repeated

@@ -51,7 +51,10 @@ def exposures(builder: Builder, properties: Properties) -> list[Draft]:
             declared_node("exposure", item, properties), details=details | {"owner": _owner(entry)}
         )
         beside = Entry({"tags": tags_of(entry), "meta": meta_of(entry)}, entry.path, entry.line)
-        node = builder.configured(node, [beside, entry.child("config")])
+        # As in dbt, `meta` needs no `+` at the top of this one section of dbt_project.yml.
+        section = item.package.config.child("exposures")
+        shared = Entry({"meta": section.get("meta", {})}, section.path, section.line)
+        node = builder.configured(node, [shared, beside, entry.child("config")])
         node = replace(node, tags=tuple(sorted(node.tags)), config=node.config | {"tags": sorted(node.tags)})
         drafts.append(
             with_dependencies(builder, node, entry.texts("depends_on"), entry.line_at("depends_on"))

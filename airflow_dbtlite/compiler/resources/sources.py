@@ -78,10 +78,11 @@ def _layers(entry: Entry) -> Iterator[Entry]:
 
 def _table(builder: Builder, properties: Properties, item: Item, table: Entry) -> Node:
     source, package = item.entry, item.package
-    if source.get("loaded_at_field") and source.get("loaded_at_query"):
-        raise source.error("Give `loaded_at_field` or `loaded_at_query`, not both.", "loaded_at_query")
-    if table.get("loaded_at_field") and table.get("loaded_at_query"):
-        raise table.error("Give `loaded_at_field` or `loaded_at_query`, not both.", "loaded_at_query")
+    for entry in (source, table):
+        if entry.get("loaded_at_field") and entry.get("loaded_at_query"):
+            raise entry.error("Give `loaded_at_field` or `loaded_at_query`, not both.", "loaded_at_query")
+        if entry.get("loaded_at_field") == "":
+            builder.note(entry.error("dbt refuses this: `loaded_at_field` is empty.", "loaded_at_field"))
     quoting = {
         part: table.child("quoting").get(part, source.child("quoting").get(part)) for part in QUOTED_PARTS
     }

@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator
 
 from airflow_dbtlite.compiler.builder import Builder
+from airflow_dbtlite.compiler.validation.colours import is_colour
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node
 from airflow_dbtlite.project.yaml.entries import Entry
 
 _VERSION = re.compile(r"\d+(\.\d+)?|\d+\.\d+\.\d+\S*")
-# A colour's name cannot be told from a word without a list of them all.
-_COLOUR = re.compile(r"#(?:[0-9a-f]{3}){1,2}|[a-z]+", re.IGNORECASE)
 _SAID = "dbt refuses this: {}."
 
 
@@ -42,7 +41,7 @@ def _faults(builder: Builder, node: Node) -> Iterator[str]:
         return
     if " " in node.name and flags.get("require_resource_names_without_spaces", True):
         yield f"a {kind}'s name cannot hold a space"
-    if (colour := config["docs"].get("node_color")) and not _COLOUR.fullmatch(str(colour)):
+    if (colour := config["docs"].get("node_color")) and not is_colour(str(colour)):
         yield f"the `node_color` {colour!r} is neither a colour's name nor its hex code"
     if kind == "seed" and node.parents:
         yield "a seed's hooks cannot read other nodes"

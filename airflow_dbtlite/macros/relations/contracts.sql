@@ -109,7 +109,7 @@ create {{ kind }} {{ relation.render() }} {{ _columns_without_constraints() }};
 create {{ kind }} {{ relation.render() }} {{ definition }};
 {%- endif %}
 insert into {{ relation.render() }} ({{ adapter.dispatch('get_column_names', 'dbt')() }})
-{{ get_select_subquery(sql) }};
+({{ get_select_subquery(sql) }});
 {%- endmacro %}
 
 {% macro _references(relation) %}

@@ -64,18 +64,11 @@ class DuckDBWarehouse(Warehouse):
     def sets_up_database(cls, words: Sequence[str]) -> bool:
         if words[0] == "create":
             return "secret" in words[:5] and "persistent" not in words[:4]
+        if words[0] in ("call", "pragma"):  # others, such as `dbgen`, write data
+            return "=" in words[2:3] or "".join(words[1:2]).startswith(("enable_", "disable_", "load_"))
         # A setting's own scope decides whether a plain `set` reaches other sessions.
         is_local = words[0] == "set" and not {"variable", "session", "local"}.isdisjoint(words[1:2])
-        return not is_local and words[0] in (
-            "attach",
-            "detach",
-            "install",
-            "load",
-            "set",
-            "reset",
-            "pragma",
-            "call",
-        )
+        return not is_local and words[0] in ("attach", "detach", "install", "load", "set", "reset")
 
     def acquire(self) -> Any:
         try:

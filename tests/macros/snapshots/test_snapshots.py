@@ -283,11 +283,8 @@ def test_a_strategy_that_cannot_work_is_named(duckdb_project, strategy, says):
         ("unique_key='id', strategy='timestamp', updated_at='at', check_cols='all'", "takes no `check_cols`"),
         ("unique_key='id', strategy='check'", "needs `check_cols`"),
         ("unique_key='id', strategy='check', check_cols='name'", "a list of columns, or 'all'"),
-        (CHECK + ", hard_deletes='drop'", "ignore or invalidate or new_record"),
-        (CHECK + ", hard_deletes='ignore', invalidate_hard_deletes=true", "Remove one of the two"),
         (CHECK + ", invalidate_hard_deletes='false'", "must be true or false"),
         (CHECK + ", materialized='table'", "`materialized` cannot be 'table'"),
-        (CHECK + ", snapshot_meta_column_names={'dbt_valid_too': 'x'}", "Did you mean 'dbt_valid_to'?"),
         (CHECK + ", snapshot_meta_column_names={'dbt_valid_to': 'dbt_scd_id'}", "two columns the name"),
     ],
 )
@@ -299,8 +296,26 @@ def test_bad_config_stops_the_compile(duckdb_project, config, says):
     assert says in output
 
 
+@pytest.mark.parametrize(
+    ("config", "says"),
+    [
+        ("hard_deletes='drop'", "ignore or invalidate or new_record"),
+        ("hard_deletes='ignore', invalidate_hard_deletes=true", "Remove one of the two"),
+    ],
+)
+def test_bad_hard_deletes_fail_only_the_snapshot(duckdb_project, config, says):
+    duckdb_project.write(block(f"{CHECK}, {config}"))
+    duckdb_project.run("parse")
+    assert says in duckdb_project.run("snapshot", fails=True)
+
+
+def test_an_unknown_meta_column_is_a_note(duckdb_project):
+    duckdb_project.write(block(CHECK + ", snapshot_meta_column_names={'dbt_valid_too': 'x'}"))
+    assert "Did you mean 'dbt_valid_to'?" in duckdb_project.run("parse --warn-error")
+
+
 def test_a_config_error_points_at_the_file_that_set_the_value(duckdb_project):
-    duckdb_project.configure("snapshots:\n  +hard_deletes: drop\n")
+    duckdb_project.configure("snapshots:\n  +updated_at: [at]\n")
     duckdb_project.write(block(CHECK))
     assert "dbt_project.yml:6" in duckdb_project.run("parse", fails=True)
 
