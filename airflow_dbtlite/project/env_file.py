@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.files import read_text
 
+log = logging.getLogger(__name__)
 NAME = ".env"
 
 
@@ -19,8 +21,8 @@ def env_file_loaded(start: Path) -> Iterator[None]:
     """Add the variables of the nearest file, in this folder or above, for the length of the block."""
     path = next((folder / NAME for folder in (start, *start.parents) if (folder / NAME).is_file()), None)
     added = _unset_variables(path) if path else {}
-    os.environ.update(added)
     try:
+        _add(added, str(path))
         yield
     finally:
         for name in added:
@@ -34,8 +36,20 @@ def unread_env_file(project_dir: Path) -> Iterator[str]:
             yield f"Only the command line reads {NAME}. Give Airflow these variables: {', '.join(names)}."
 
 
-def _unset_variables(path: Path) -> dict[str, str]:
-    from dotenv.main import DotEnv
+def _add(variables: dict[str, str], path: str) -> None:
+    for name, value in variables.items():
+        try:
+            os.environ[name] = value
+        except ValueError:
+            raise CompileError(f"The environment cannot hold {name}. Use a UTF-8 locale.", path) from None
 
-    values = DotEnv(None, io.StringIO(read_text(path, str(path))), override=False).dict()
+
+def _unset_variables(path: Path) -> dict[str, str]:
+    from dotenv.main import resolve_variables
+    from dotenv.parser import parse_stream
+
+    lines = list(parse_stream(io.StringIO(read_text(path, str(path)))))
+    for line in (line for line in lines if line.error):
+        log.warning("%s:%s: This is not NAME=value, and is left out.", path, line.original.line)
+    values = resolve_variables(((line.key, line.value) for line in lines if line.key), override=False)
     return {name: value for name, value in values.items() if value is not None and name not in os.environ}

@@ -108,3 +108,10 @@ def test_a_column_of_codes_or_words_is_no_mistake(duckdb_project):
     rows = "".join(f"{code},word\n" for code in ("10", "11", "12", "13", "14", "1A", "2B", "3C", "4D"))
     duckdb_project.write({"seeds/s.csv": "code,name\n" + rows})
     assert "WARN " not in duckdb_project.run("seed")
+
+
+def test_a_line_of_the_env_file_that_sets_nothing_is_named(duckdb_project):
+    duckdb_project.write({".env": "REGION=north\nRATE 2\n", "models/m.sql": "{{ env_var('REGION') }}"})
+    output = duckdb_project.start("compile --select m").communicate()[0]
+    assert ".env:2: This is not NAME=value" in output
+    assert "north" in output
