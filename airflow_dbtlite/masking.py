@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
 MASK = "*****"
 _SHORTEST_PASSWORD = 8
 _passwords: tuple[str, ...] = ()
+_last_password = ""
+_STAND_IN = re.compile("\ue000([^\ue000]+)\ue000")
 
 
 def hide_password(password: object, beside: Iterable[object]) -> None:
     """Mask a password from now on, unless ordinary SQL may hold it, as when it equals a name in `beside`."""
-    global _passwords
-    text = str(password or "")
+    global _passwords, _last_password
+    text = _last_password = str(password or "")
     if len(text) >= _SHORTEST_PASSWORD and text not in ("password", *map(str, beside), *_passwords):
         _passwords += (text,)
 
@@ -30,3 +33,22 @@ def mask(text: str, known: Sequence[str] | None = None) -> str:
     for secret in secrets() if known is None else known:
         text = text.replace(secret, MASK)
     return text
+
+
+class NamedSecrets:
+    """Swaps each secret in a text for its name, so that another process that knows it can put it back."""
+
+    def __init__(self, others: Sequence[str] = ()) -> None:
+        named = {name: value for name, value in os.environ.items() if name.startswith(SECRET_PREFIX)}
+        named |= {"password": _last_password} | {f"var {n}": value for n, value in enumerate(others)}
+        self._values = {name: value for name, value in named.items() if value.strip()}
+        self._names = {value: name for name, value in sorted(self._values.items())}
+        longest_first = sorted(self._names, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+
+    def hide(self, text: str) -> str:
+        return self._pattern.sub(lambda found: f"\ue000{self._names[found[0]]}\ue000", text)
+
+    def reveal(self, text: str) -> str:
+        """Raises KeyError for a secret that this process lacks."""
+        return _STAND_IN.sub(lambda found: self._values[found[1]], text)

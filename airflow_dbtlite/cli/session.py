@@ -155,13 +155,8 @@ class CommandSession:
                 keep_blank=options.which == "list",
             )
         else:
-            if gone := sorted(
-                key for key in self.unfinished if key not in nodes and not key.startswith("operation.")
-            ):
-                raise CompileError(
-                    f"{gone[0]} is unfinished, and no longer in the project. Run `{options.which}` again."
-                )
-            selected = Selected(frozenset(nodes.keys() & self.unfinished))
+            left = (key for key in self.unfinished if not key.startswith("operation."))
+            selected = Selected(frozenset(self._present_id(key) for key in left))
         for warning in selected.warnings:
             log.warning("%s", warning)
         types = _resource_types(options)
@@ -172,6 +167,18 @@ class CommandSession:
             reason = "no node is selected" if self.unfinished is None else "no node failed or was skipped"
             self._warn_error_options.warn({f"Nothing to do: {reason}.": "NothingToDo"})
         return self.chosen
+
+    def _present_id(self, key: str) -> str:
+        """Find a node of the run that is retried. A test's id changes when its column comes to be quoted."""
+        if key in self.graph.nodes:
+            return key
+        name = key.rpartition(".")[0].replace("_", "")
+        alike = [other for other in self.graph.nodes if other.rpartition(".")[0].replace("_", "") == name]
+        if key.startswith("test.") and key.count(".") > 2 and len(alike) == 1:
+            return alike[0]
+        raise CompileError(
+            f"{key} is unfinished, and no longer in the project. Run `{self.options.which}` again."
+        )
 
     def write_manifest(self, results: Sequence[Result] = ()) -> None:
         if self.options.write_json:

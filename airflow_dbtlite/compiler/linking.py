@@ -29,7 +29,8 @@ class Linked:
 def link(drafts: Sequence[Draft], builder: Builder) -> Linked:
     linked = Linked(disabled=[draft.node for draft in drafts if not draft.node.config.get("enabled", True)])
     enabled = [draft for draft in drafts if draft.node.config.get("enabled", True)]
-    check_names([draft.node for draft in enabled], builder)
+    checked = check_names([draft.node for draft in enabled], builder)
+    enabled = [replace(draft, node=node) for draft, node in zip(enabled, checked, strict=True)]
     linker = Linker([draft.node for draft in enabled], linked.disabled, builder)
     for draft in enabled:
         node = linker.link(draft)

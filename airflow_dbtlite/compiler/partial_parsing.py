@@ -100,6 +100,7 @@ def _previous(old: Manifest, package: Package, file: File) -> Node:
     (node,) = named
     _require((node.package_name, node.original_file_path) == (package.name, file.original_path))
     _require(node.version is None and node.config["enabled"])
+    _require(not any(problem.is_clash for problem in node.problems))
     # A warning that the old text caused would have to go.
     places = (file.shown_as, (node.patch_path or "").partition("://")[2] or file.shown_as)
     _require(not any(place in warning for warning in old.settings.warnings for place in places))

@@ -30,7 +30,9 @@ DESCRIBED_PARTS = frozenset(
     {IN_LIST, "tables", "columns", "versions", "arguments", "metrics", "derived_semantics"}
     | {"dimensions", "measures", "entities"}
 )
-_LINE_END = re.compile(r"[|>][+\d]*[ \t]*(?:#.*)?$|\\n", re.MULTILINE)  # a value may end with one
+_LINE_END = re.compile(
+    r"""[|>][+\d]*[ \t]*(?:#.*)?$|\\n|\n\s*\n\s*["']""", re.MULTILINE
+)  # a value may end with one
 COLUMN_KEYS = frozenset({"tests", "data_tests", "config"})
 
 

@@ -63,7 +63,7 @@ class GraphExecutor:
         results: list[Result] = []
 
         def settle(result: Result) -> None:
-            if result.failed and not self._continues(result.unique_id):
+            if result.has_failed_parent or (result.failed and not self._continues(result.unique_id)):
                 causes[result.unique_id] = result.unique_id
             results.append(result)
             self._finished(result)

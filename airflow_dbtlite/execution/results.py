@@ -53,7 +53,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     age: Age | None = None
     batches: Batches | None = None
     has_failed_parent: bool = False  # an ephemeral one, which has no result of its own
-    sets_up_database: bool = False  # for a hook: each process that opens the database must repeat it
+    setup: str | None = None  # for a hook: a digest of what each process that opens the database must repeat
     retryable: bool = False  # as opposed to a known fault in the project or its data
 
     @property

@@ -126,19 +126,27 @@ class Runner:
                 result = self._attempt(
                     node, operations.run_hook, before=partial(self._before_start_hook, setup, not done)
                 )
-                done.append(replace(result, sets_up_database=setup.seen))
+                done.append(replace(result, setup=setup.digest))
         return done
 
-    def repeat_setup(self, hook_ids: Sequence[str]) -> None:
-        """Repeat what these on-run-start hooks did to an embedded database, and is lost when it closes."""
-        if not hook_ids:
+    def repeat_setup(self, starts: Sequence[Result]) -> None:
+        """Repeat what the on-run-start hooks did to an embedded database, and is lost when it closes."""
+        last = max((n for n, first in enumerate(starts) if first.setup and not first.failed), default=-1)
+        if last < 0:
             return
-        apart = Runner(self._manifest, self._warehouse, self._invocation)  # whose `graph` nothing else sees
-        for node in map(self._manifest.node, hook_ids):
-            result = apart._attempt(node, operations.run_hook, before=SetupStatements(node).repeat_in)
+        # The hooks before that one may leave it something in `graph`, which nothing else sees here.
+        apart = Runner(self._manifest, self._warehouse, self._invocation)
+        for first in starts[: last + 1]:
+            setup = SetupStatements(node := self._manifest.node(first.unique_id))
+            result = apart._attempt(node, operations.run_hook, before=setup.repeat_in)
             if result.failed:
                 kind = WarehouseError if result.retryable else CompileError
                 raise kind(f"The setup of {node.name} could not be repeated: {result.message}")
+            if setup.digest != first.setup:
+                raise CompileError(
+                    f"Each task repeats the setup of {node.name}, such as `attach` or `set`, and it now "
+                    "renders otherwise than in run_start. Give it a hook of its own, with no condition."
+                )
 
     def run_operation(self, macro: str, args: Mapping[str, Any]) -> Result:
         found = operations.find_operation(self._run, macro)
@@ -216,7 +224,8 @@ class Runner:
             parent = progress.context and progress.context.failed_ephemeral
             if parent and parent in self._invocation.selected():
                 message = f"Skipped because {parent} failed: {result.message}"
-                result = replace(result, status="skipped", message=message, has_failed_parent=True)
+                result = replace(result, status="skipped", message=message)
+            result = replace(result, has_failed_parent=bool(parent))
         return progress.finish(replace(result, relation_name=result.relation_name or node.relation_name))
 
     def _before_start_hook(self, setup: SetupStatements, is_first: bool, context: RunContext) -> None:

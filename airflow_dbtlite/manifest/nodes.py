@@ -60,6 +60,7 @@ class Problem(Struct, frozen=True):
 
     message: str
     line: int
+    is_clash: bool = False  # with another node's relation, which running this one would not notice
 
 
 class Threshold(Struct, frozen=True):

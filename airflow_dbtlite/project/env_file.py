@@ -30,10 +30,13 @@ def env_file_loaded(start: Path) -> Iterator[None]:
 
 
 def unread_env_file(project_dir: Path) -> Iterator[str]:
-    """Warn of variables that the command line would have, and a task has not."""
+    """Warn of variables that the command line would have, and a task has not.
+
+    They are counted and not named: a line of a key that lacks its quotes reads as a name.
+    """
     with suppress(CompileError):
         if (project_dir / NAME).is_file() and (names := _unset_variables(project_dir / NAME)):
-            yield f"Only the command line reads {NAME}. Give Airflow these variables: {', '.join(names)}."
+            yield f"Only the command line reads {NAME}, and this task lacks {len(names)} of its variables."
 
 
 def _add(variables: dict[str, str], path: str) -> None:

@@ -76,7 +76,9 @@
     models/prices.yml: |
       models: [{name: prices, config: {latest_version_pointer: {enabled: true}}, versions: [{v: 1}]}]
   steps:
+    - run: run --select legacy
     - {run: run, fails: true, says: [prices]}
+    - {query: select v from app.prices, rows: [9]}
 
 - name: jinja-extensions-serve-macros-and-docs-and-need-the-flag
   files:
@@ -168,7 +170,7 @@
 
 - name: a-model-declares-its-semantic-model-and-metrics
   files:
-    models/orders.sql: select 1 as id, current_date as day, 5 as total
+    models/orders.sql: select 1 as id, current_date as placed, 5 as total
     models/days.sql: select current_date as day
     models/orders.yml: |
       models:
@@ -177,10 +179,10 @@
           columns: [{name: day, granularity: day}]
         - name: orders
           semantic_model: {enabled: true}
-          agg_time_dimension: day
+          agg_time_dimension: placed
           columns:
             - {name: id, entity: {type: primary, name: order_key}}
-            - {name: day, granularity: day, dimension: {type: time}}
+            - {name: placed, granularity: day, dimension: {type: time}}
           metrics:
             - {name: revenue, type: simple, agg: sum, expr: total}
       metrics:

@@ -14,10 +14,12 @@
 
 - name: a-config-with-no-quotes-counts-as-empty
   files:
-    models/orders.sql: "{{ config(materialized=table, alias=sales, sort=id) }} select 1 as id"
+    models/orders.sql: "{{ config(alias=sales, unique_key=id) }} select 1 as id"
   steps:
     - run: run --warn-error
     - {query: "select relkind from pg_class where oid = 'app.orders'::regclass", rows: [v]}
+    - write: {models/orders.sql: "{{ config(materialized=table) }} select 1 as id"}
+    - {run: run, fails: true, says: [undefined]}
 
 - name: a-number-serves-where-a-config-wants-text
   project: "models: {shop: {+schema: 2024, +severity: high}}"
@@ -183,3 +185,23 @@
   steps:
     - run: run
     - {query: select * from app.same, rows: [t]}
+
+- name: a-quoted-value-loses-its-last-line-end
+  files:
+    models/orders.yml: "models:\n- name: orders\n  config:\n    alias: 'sales\n\n      '\n"
+    models/orders.sql: select '{{ config.get('alias') }}' = 'sales' as is_bare
+  steps:
+    - run: run
+    - {query: select * from app.sales, rows: [t]}
+
+- name: names-that-differ-only-in-case-fail-only-their-models
+  beyond_dbt: dbt builds the first of the two.
+  files:
+    models/a.sql: "{{ config(alias='sales') }} select 1 as id"
+    models/b.sql: "{{ config(alias='SALES') }} select 2 as id"
+    models/c.sql: select 3 as id
+  steps:
+    - run: run --select c
+    - write: {models/a.sql: "{{ config(alias='sales') }} select 4 as id"}
+    - {run: run, fails: true, says: [differ only in case]}
+    - {artifact: run_results.json, status: {model.shop.a: error, model.shop.b: error, model.shop.c: success}}

@@ -192,6 +192,17 @@ def test_retry_refuses_to_pass_over_a_failed_node_that_is_gone(duckdb_project):
     )
 
 
+def test_retry_finds_a_test_whose_column_came_to_be_quoted(duckdb_project):
+    tested = "models: [{name: m, quote_columns: %s, columns: [{name: id, data_tests: [not_null]}]}]"
+    duckdb_project.write({"models/m.sql": "select null as id", "models/m.yml": tested % "false"})
+    duckdb_project.run("build", fails=True)
+    before = duckdb_project.statuses()
+    duckdb_project.write({"models/m.yml": tested % "true"})
+    duckdb_project.run("retry", fails=True)
+    ((key, status),) = duckdb_project.statuses().items()
+    assert (key in before, status) == (False, "fail")
+
+
 def test_build_with_empty_keeps_a_seeds_rows(duckdb_project):
     duckdb_project.write({"seeds/s.csv": "id\n1\n"})
     duckdb_project.run("build --empty")

@@ -13,6 +13,9 @@ FILES = {
     "models/tested.sql": f"{CONTINUES} select null::int as id",
     "tests/filled.sql": "select * from {{ ref('tested') }} where id is null",
     "models/of_tested.sql": "select * from {{ ref('tested') }}",
+    "models/inlined.sql": "{{ config(materialized='ephemeral') }} select {{ 1 / 0 if execute }}",
+    "models/of_inlined.sql": f"{CONTINUES} select * from {{{{ ref('inlined') }}}}",
+    "models/far_below.sql": "-- {{ ref('of_inlined') }}\nselect 1 as id",
     "models/sound.sql": f"{CONTINUES} select 1 as id",
     "models/of_sound.sql": "select * from {{ ref('sound') }}",
 }
@@ -27,11 +30,14 @@ def test_a_dag_builds_and_blocks_what_the_command_line_does(airflow, duckdb_proj
         "blocked",
         "of_blocked",
         "of_tested",
+        "of_inlined",
+        "far_below",
     }
 
     airflow.write(duckdb_project, f"dag = DbtLiteDag(DAG_ID, tests={tests!r}, **PROJECT)")
     run = airflow.run()
-    assert (run.state, run.statuses()) == ("failed", statuses)
+    # An ephemeral model has no task, so its failure is its child's.
+    assert (run.state, run.statuses()) == ("failed", statuses | {"model.shop.of_inlined": "error"})
     assert (run.states["model.shaky"], run.states["on_error.shaky"]) == ("failed", "success")
 
 

@@ -50,14 +50,27 @@ def test_a_count_that_parallel_tasks_would_lose_fails_the_run(airflow, duckdb_pr
     airflow.write(duckdb_project)
     run = airflow.run()
     assert run.tasks("failed") == {"run_end"}
-    assert 'both set the number graph["n"]' in run.log
+    assert 'both set graph["n"]' in run.log
 
 
-def test_a_secret_kept_in_graph_reaches_no_xcom(airflow, duckdb_project):
+def test_tasks_beside_each_other_share_a_default_and_keep_equal_items(airflow, duckdb_project):
+    duckdb_project.configure(
+        "on-run-end: ['create table app.total as select {{ graph.rows | sum if execute }}']"
+    )
+    adds = "{% do graph.setdefault('rows', [1]).append(10) %} select {{ graph.setdefault('days', 30) }} as n"
+    duckdb_project.write({"models/a.sql": adds, "models/b.sql": adds})
+    duckdb_project.write({"models/c.sql": "-- {{ ref('a') }} {{ ref('b') }}\n" + adds})
+    airflow.write(duckdb_project)
+    assert airflow.run().state == "success"
+    assert duckdb_project.sql("select * from app.total, app.c") == ["31|30"]
+
+
+def test_a_secret_kept_in_graph_reaches_later_tasks_and_no_xcom(airflow, duckdb_project):
     duckdb_project.configure("on-run-start: [\"{% do graph.update(key='x' ~ 'blue-bell-77') %}\"]")
-    duckdb_project.write({"models/a.sql": "select 1 as id"})
+    duckdb_project.write({"models/a.sql": "select '{{ graph.get('key') }}' as key"})
     airflow.write(duckdb_project)
     assert airflow.run(DBT_ENV_SECRET_KEY="blue-bell-77").state == "success"
+    assert duckdb_project.sql("select * from app.a") == ["xblue-bell-77"]
     (value,) = airflow.metadata("xcom", "cast(value as text)", "key = 'graph'")
-    assert "x***" in value
+    assert "DBT_ENV_SECRET_KEY" in value
     assert "blue-bell" not in value

@@ -57,3 +57,10 @@ def test_tasks_in_a_row_leave_the_last_state(states):
     forms = [stored(state, str) for state in ({}, *states)]
     steps = [("task", list(changes(old, new))) for old, new in pairwise(forms)]
     assert json.dumps(merged(steps), sort_keys=True) == json.dumps(forms[-1], sort_keys=True)
+
+
+def test_equal_lists_of_tasks_beside_each_other_are_not_taken_for_one():
+    added = list(changes(stored({}, str), stored({"rows": [10]}, str)))
+    state = restored(merged((task, added) for task in "abc"), POSTGRES)
+    with pytest.raises(jinja2.UndefinedError, match="might be lost"):
+        list(state["rows"])

@@ -30,6 +30,8 @@ def test_members(duckdb_project, expression, value):
     [
         ("adapter.config.query_comment", "`config.query_comment` is not supported"),
         ("builtins.ref.manifest", "`ref.manifest` is not supported"),
+        ("adapter.config.credentials.unique_field", "`config.credentials.unique_field` is not supported"),
+        ("adapter.config.args.log_level_file", "`config.args.log_level_file` is not supported"),
         ("adapter.config.credentials.password", "`credentials.password` is not supported"),
         ("adapter.config", "`config as text` is not supported"),
     ],

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from airflow_dbtlite.compiler.builder import Builder
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import REFERABLE, Node
+from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Problem
 from airflow_dbtlite.manifest.references import last_read
 
 
-def check_names(nodes: Sequence[Node], builder: Builder) -> None:
+def check_names(nodes: Sequence[Node], builder: Builder) -> list[Node]:
+    """Return the nodes. As in dbt, a pointer that clashes, or names that differ in case, fail only those."""
     settings = builder.settings
 
     def clash(node: Node, twin: Node, problem: str, fix: str) -> CompileError:
@@ -21,7 +23,7 @@ def check_names(nodes: Sequence[Node], builder: Builder) -> None:
 
     ids: dict[str, Node] = {}
     names: dict[tuple[str, str], Node] = {}
-    relations: dict[str, Node] = {}
+    relations: dict[str, list[Node]] = defaultdict(list)
     for node in nodes:
         twin = ids.setdefault(node.unique_id, node)
         if twin is node and node.resource_type in REFERABLE:  # these share the names that ref() looks up
@@ -35,15 +37,28 @@ def check_names(nodes: Sequence[Node], builder: Builder) -> None:
             fix = f"ref('{node.name}') gives the {last_read([twin, node]).resource_type}. Rename one."
             builder.note(clash(node, twin, problem, fix))
         if node.relation_name and node.schema and node.resource_type != "source":
-            pointers = (
-                [str(builder.engine.relation_of(replace(node, alias=node.pointer)))] if node.pointer else []
+            alike = relations[node.relation_name.lower()]
+            for other in (other for other in alike if other.relation_name == node.relation_name):
+                problem = f"'{node.name}' builds {node.relation_name}, and so does '{other.name}'"
+                raise clash(node, other, problem, "Give one another `alias` or `schema`.")
+            alike.append(node)
+    return [_with_clashes(node, relations, builder) for node in nodes]
+
+
+def _with_clashes(node: Node, relations: dict[str, list[Node]], builder: Builder) -> Node:
+    faults = []
+    alike = relations.get((node.relation_name or "").lower(), [])
+    # Such names are one on DuckDB, and dbt takes one for the other everywhere.
+    if len(alike) > 1 and node.resource_type != "source" and not node.is_foreign:
+        names = " and ".join(str(other.relation_name) for other in alike)
+        faults.append(f"{names} differ only in case. Give one another `alias` or `schema`.")
+    if node.pointer:
+        name = str(builder.engine.relation_of(replace(node, alias=node.pointer)))
+        if other := next(iter(relations[name.lower()]), None):
+            faults.append(
+                f"'{other.name}' builds {name}. Give this model's `latest_version_pointer` an `alias`."
             )
-            # Names that differ only in case are one on DuckDB, and dbt refuses them everywhere.
-            for name in (node.relation_name, *pointers):
-                if twin_node := relations.get(name.lower()):
-                    problem = f"'{node.name}' builds {name}, and so does '{twin_node.name}'"
-                    fix = "Give one another `alias` or `schema`."
-                    if node.pointer or twin_node.pointer:
-                        fix += " One may be a `latest_version_pointer`, which takes an `alias` too."
-                    raise clash(node, twin_node, problem, fix)
-                relations[name.lower()] = node
+        else:
+            relations[name.lower()].append(node)
+    clashes = (Problem(fault, node.line, is_clash=True) for fault in faults)
+    return replace(node, problems=(*node.problems, *clashes)) if faults else node

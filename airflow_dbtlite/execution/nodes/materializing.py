@@ -110,6 +110,8 @@ def prepare(context: RunContext) -> None:
     node = context.node
     if node is None or not _writes(context, node):
         return
+    for clash in (problem for problem in node.problems if problem.is_clash):
+        raise CompileError(clash.message)
     if not node.schema:
         raise CompileError("generate_schema_name gave no name for this node. Make it return one.")
     limit = context.warehouse.max_name_bytes

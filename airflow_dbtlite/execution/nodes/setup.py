@@ -6,7 +6,9 @@ while the process holds it open, so each task of a DAG does that again.
 
 from __future__ import annotations
 
+from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.masking import mask
 from airflow_dbtlite.templating.context.running import RunContext
 
 _READS = ("select", "with", "from", "show", "describe", "values", "(")
@@ -17,13 +19,18 @@ class SetupStatements:
 
     def __init__(self, hook: Node) -> None:
         self._hook = hook
-        self.seen = False  # a statement that sets the database up
+        self._seen: list[str] = []  # the statements that set the database up
+
+    @property
+    def digest(self) -> str | None:
+        """Identifies those statements, if there were any. They may hold secrets, and so are not kept."""
+        return digest([mask(text.strip()) for text in self._seen]) if self._seen else None
 
     def watch(self, context: RunContext) -> None:
         def look(sql: str) -> str:
-            for words, _ in _statements(context, sql):
+            for words, text in _statements(context, sql):
                 if context.warehouse.sets_up_database(words):
-                    self.seen = True
+                    self._seen.append(text)
                 elif context.warehouse.sets_up_session(words):
                     context.note(
                         f"{context.settings.file_of(self._hook)}:{self._hook.line}: `{words[0]}` in an "
@@ -36,10 +43,11 @@ class SetupStatements:
 
     def repeat_in(self, context: RunContext) -> None:
         def keep(sql: str) -> str:
-            kind = context.warehouse
+            kind, statements = context.warehouse, _statements(context, sql)
+            self._seen += [text for words, text in statements if kind.sets_up_database(words)]
             return "\n;".join(
                 text
-                for words, text in _statements(context, sql)
+                for words, text in statements
                 if kind.sets_up_database(words) or kind.sets_up_session(words) or _only_reads(words)
             )
 

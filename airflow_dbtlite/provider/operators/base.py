@@ -103,14 +103,13 @@ class ProjectOperator(sdk.BaseOperator):
         tasks = self._project.plan.tasks.values()
         return [key for task in tasks if task.kind == "nodes" for key in task.nodes]
 
-    def _setup_hooks(self, context: sdk.Context) -> list[str]:
-        """Return the on-run-start hooks that set the database up in run_start's process."""
+    def _start_results(self, context: sdk.Context) -> list[Result]:
+        """Return the results of the on-run-start hooks, which ran in another process."""
         project = self._project
         if not project.options or not project.manifest.of_type("operation"):
             return []
         start = project.options.prefix + RUN_START
-        results = pull_results(context, [start]).get(start, []) if start != self.task_id else []
-        return [result.unique_id for result in results if result.sets_up_database and not result.failed]
+        return pull_results(context, [start]).get(start, []) if start != self.task_id else []
 
     def _run_nodes(self, context: sdk.Context, keys: Sequence[str], **changes: Any) -> list[Result]:
         """Run nodes in order, and log their results. `changes` go to the invocation."""
@@ -145,7 +144,7 @@ class ProjectOperator(sdk.BaseOperator):
                     invocation = replace(self._invocation(context, fields), **changes)
                     runner = Runner(manifest, warehouse, invocation, graph.load)
                     if warehouse.is_embedded:
-                        runner.repeat_setup(self._setup_hooks(context))
+                        runner.repeat_setup(self._start_results(context))
                     yield runner
                     graph.save()
                 # Airflow 3 calls on_kill and lets the task go on, so it must end itself.

@@ -23,6 +23,8 @@ class OnErrorOperator(ProjectOperator):
         results = pull_results(context, [prefix + parent]).get(prefix + parent)
         # A task that died without results may have died in a test.
         failed = [result.unique_id for result in results if result.failed] if results else tasks[parent].nodes
-        if blocking := [key for key in failed if not project.manifest.node(key).continues_on_error]:
+        blocking = [key for key in failed if not project.manifest.node(key).continues_on_error]
+        blocking += [result.unique_id for result in results or () if result.has_failed_parent]
+        if blocking:
             raise sdk.AirflowFailException(f"{blocking[0]} did not pass, which blocks the model's children.")
         self.log.warning("%s%s failed. Its children run, as `on_error: continue` asks.", prefix, parent)

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.masking import NamedSecrets
 from airflow_dbtlite.planning.plan import RUN_END
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.project import Project
-from airflow_dbtlite.provider.run.outcomes import hide_secrets
+from airflow_dbtlite.provider.run.outcomes import secrets_among
+from airflow_dbtlite.provider.run.task_run import TaskRun
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.templating.context.graph_changes import State
 
 KEY = "graph"
 
@@ -25,11 +31,10 @@ class SharedGraph:
         self._project, self._context = project, context
         self._prefix = project.options.prefix if project.options else ""
         self._own_id = context["ti"].task_id.removeprefix(self._prefix)
-        self._state: dict[str, Any] | None = None
-        self._before: Any = None
+        self._state: State | None = None
 
     def load(self) -> dict[str, Any]:
-        from airflow_dbtlite.templating.context.graph_changes import Change, merged, restored, stored
+        from airflow_dbtlite.templating.context.graph_changes import Change, State, merged, restored
         from airflow_dbtlite.warehouses.registry import warehouse_class
 
         earlier = self._earlier_tasks()
@@ -37,16 +42,16 @@ class SharedGraph:
         state = merged(
             (task, msgspec.convert(found[task], list[Change])) for task in earlier if task in found
         )
-        own: dict[str, Any] = restored(state, warehouse_class(self._project.target.type))
-        self._state, self._before = own, stored(own, hide_secrets)
-        return own
+        secrets = NamedSecrets(list(secrets_among(TaskRun(self._project, self._context).all_vars())))
+        try:
+            values = restored(state, warehouse_class(self._project.target.type), secrets.reveal)
+        except KeyError as name:
+            raise CompileError(f"`graph` holds the secret {name}, which this worker lacks.") from None
+        self._state = State(values, secrets.hide)
+        return self._state
 
     def save(self) -> None:
-        if self._state is None or self._own_id == RUN_END:
-            return
-        from airflow_dbtlite.templating.context.graph_changes import changes, stored
-
-        if own := list(changes(self._before, stored(self._state, hide_secrets))):
+        if self._state is not None and self._own_id != RUN_END and (own := self._state.changes()):
             instance = self._context["ti"]
             # As one text, since Airflow would read some keys of a mapping as the names of classes.
             instance.xcom_push(key=KEY, value=json.dumps([instance.task_id, msgspec.to_builtins(own)]))

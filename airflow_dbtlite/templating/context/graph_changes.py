@@ -12,12 +12,12 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any, Literal
 
 import jinja2
 from msgspec import Struct
 
-from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.warehouses.base import Warehouse
 from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.relation import Relation
@@ -38,10 +38,30 @@ _COLLECTIONS: dict[str, type] = {"list": list, "tuple": tuple, "set": set}
 class Change(Struct, frozen=True, array_like=True):
     """One difference between two stored states."""
 
-    kind: Literal["set", "add"]  # `add` gives a list or a set more items
+    # `add` gives a list or a set more items, and `default` sets a key that no other task has set.
+    kind: Literal["set", "add", "default"]
     path: list[str]  # the keys, each stored and written as JSON
     value: Stored
     old: Stored = None  # for `set`
+
+
+class State(dict[str, Any]):
+    """A task's keys of `graph`. Tasks beside each other may all give one key the same default."""
+
+    def __init__(self, values: Mapping[str, Any], mask: Callable[[str], str]) -> None:
+        super().__init__(values)
+        self._mask, self._before = mask, stored(values, mask)
+        self._defaults: list[Change] = []
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        name = json.dumps(stored(key, self._mask))
+        if key not in self and name not in self._before[1]:
+            self._before[1][name] = first = stored(default, self._mask)
+            self._defaults.append(Change("default", [name], first))
+        return super().setdefault(key, default)
+
+    def changes(self) -> list[Change]:
+        return [*self._defaults, *changes(self._before, stored(self, self._mask))]
 
 
 def stored(value: Any, mask: Callable[[str], str]) -> Stored:
@@ -76,24 +96,23 @@ def stored(value: Any, mask: Callable[[str], str]) -> Stored:
 
 
 class _Unknown(jinja2.StrictUndefined):
-    """Stands for a value that could not be stored. Any use of it is an error."""
+    """Stands for a value that could not be stored or merged. Any use of it is an error."""
 
 
-def restored(value: Stored, warehouse: type[Warehouse]) -> Any:
+def restored(value: Stored, warehouse: type[Warehouse], unmask: Callable[[str], str] = str) -> Any:
     if not isinstance(value, list):
-        return value
+        return unmask(value) if isinstance(value, str) else value
     kind, content = value
+    inner = partial(restored, warehouse=warehouse, unmask=unmask)
     match kind:
         case "dict":
-            return {
-                restored(json.loads(key), warehouse): restored(v, warehouse) for key, v in content.items()
-            }
+            return {inner(json.loads(key)): inner(item) for key, item in content.items()}
         case "list" | "tuple" | "set":
-            return _COLLECTIONS[kind](restored(item, warehouse) for item in content)
+            return _COLLECTIONS[kind](map(inner, content))
         case "relation":
-            return warehouse.relation.from_dict(restored(content, warehouse))
+            return warehouse.relation.from_dict(inner(content))
         case "column":
-            return warehouse.column(*restored(content, warehouse))
+            return warehouse.column(*inner(content))
         case "timedelta":
             return timedelta(microseconds=content)
         case "bytes":
@@ -144,6 +163,10 @@ def merged(by_task: Iterable[tuple[str, Iterable[Change]]]) -> Stored:
 
 def _applied(change: Change, present: Stored, task: str) -> Stored:
     value, kind = change.value, _kind(change.value)
+    if change.kind == "default":
+        return value if present == _ABSENT else present
+    if _kind(present) == "unknown" and _kind(change.old) != "unknown":
+        return present
     if change.kind == "add":
         if _kind(present) != kind:
             return value
@@ -152,11 +175,13 @@ def _applied(change: Change, present: Stored, task: str) -> Stored:
         return value
     # Another task, which this one did not wait for, has changed the same value.
     name = "graph" + "".join(f"[{key}]" for key in change.path)
-    if kind in ("number", "Decimal", "timedelta"):
-        raise CompileError(
-            f"{task} and a task beside it both set the number {name}, so a count might be lost. "
-            "Set it in an on-run-start hook, or give each node a key of its own."
-        )
+    # Each may have counted or added something, or both may have cached the same thing.
+    if kind in ("number", "Decimal", "timedelta") or (kind == "list" and value[1] and present == value):
+        return [
+            "unknown",
+            f"{task} and a task beside it both set {name}, so a count or an item might be lost. "
+            "Start it in an on-run-start hook and add to it as a list, or give each node a key of its own",
+        ]
     if present == value:
         return value
     if change.old == _ABSENT and kind == _kind(present) and kind in ("list", "set"):

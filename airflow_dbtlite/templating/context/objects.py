@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import yaml
+from jinja2 import Undefined
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.templating.jinja.scope import LazyMapping, Members
@@ -128,8 +129,10 @@ def runtime_config(context: MacroContext, package: str | None = None) -> DbtObje
         "manifest_selectors": lambda: settings.selectors,
         "vars": declared_vars,
         "cli_vars": lambda: context.lookup("invocation_args_dict")["vars"],
-        "args": lambda: _View(lambda name: context.lookup("invocation_args_dict")[name.lower()]),
-        "credentials": lambda: _View(partial(_credential, context)),
+        "args": lambda: _View(
+            "config.args", lambda name: context.lookup("invocation_args_dict")[name.lower()]
+        ),
+        "credentials": lambda: _View("config.credentials", partial(_credential, context)),
         "to_target_dict": lambda: lambda: context.lookup("target"),
         "dependencies": lambda: LazyMapping(
             {name: partial(runtime_config, context, name) for name in packages}
@@ -144,14 +147,21 @@ def _credential(context: MacroContext, name: str) -> Any:
     return context.lookup("target")[name]
 
 
+class _Lacking(Undefined):
+    """A member that dbt may have. A template can test for it, but not print it."""
+
+    def __str__(self) -> str:
+        refuse(self._undefined_name or "")
+
+
 class _View:
     """Gives a template the values of a function as attributes."""
 
-    def __init__(self, value_of: Callable[[str], Any]) -> None:
-        self._value_of = value_of
+    def __init__(self, name: str, value_of: Callable[[str], Any]) -> None:
+        self._name, self._value_of = name, value_of
 
     def __getitem__(self, name: str) -> Any:
-        return self._value_of(name)
+        return self.get(name, _Lacking(name=f"{self._name}.{name}"))
 
     def get(self, name: str, default: Any = None) -> Any:
         try:

@@ -138,11 +138,9 @@ class ParseContext(MacroContext):
         }
         for key in [key for key, value in rendered.items() if isinstance(value, Undefined)]:
             message = f"The value of `{key}` in config() is undefined. If it is text, put it in quotes."
-            if key in ("enabled", "meta", *HOOK_KEYS):
+            if key in ("enabled", "materialized", "meta", *HOOK_KEYS):
                 raise CompileError(message)
-            self.notes.append(f"{message} As in dbt, it counts as empty.")
-            if key == "materialized":
-                del rendered[key]
+            self.notes.append(f"{message} It counts as empty.")
         config = plain(rendered)
         # Whatever was read before this call may have shaped it.
         if self._late:
