@@ -123,8 +123,8 @@ FAULTS = {
         ["models/s.yml:3:", "doc('x')"],
     ),
     "another encoding": ({"models/m.sql": "select\n'é'".encode("latin-1")}, ["models/m.sql:2:", "UTF-8"]),
-    "two relations that differ only in case": (
-        {"models/a.sql": "select 1", "models/b.sql": "{{ config(alias='A') }} select 2"},
+    "two models of one relation": (
+        {"models/a.sql": "select 1", "models/b.sql": "{{ config(alias='a') }} select 2"},
         ["models/b.sql:1:", "models/a.sql", "alias"],
     ),
     "an unquoted ref": ({"models/m.sql": "\n{{ ref(orders) }}"}, ["models/m.sql:2:", "in quotes"]),

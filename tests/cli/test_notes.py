@@ -53,6 +53,10 @@ NOTES = {
         {"models/m.sql": "{{ config(docs={'node_color': 'reddish'}) }} select 1"},
         "models/m.sql:1: dbt refuses this: the `node_color` 'reddish'",
     ),
+    "names that differ only in case": (
+        {"models/b.sql": "{{ config(alias='M') }} select 2"},
+        "differ only in case. Give one another `alias`",
+    ),
     "an empty load time": (
         {"models/s.yml": "sources:\n- name: raw\n  tables: [{name: t, loaded_at_field: ''}]"},
         "models/s.yml:3: dbt refuses this: `loaded_at_field` is empty",

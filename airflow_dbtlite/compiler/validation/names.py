@@ -60,5 +60,7 @@ def _with_clashes(node: Node, relations: dict[str, list[Node]], builder: Builder
             )
         else:
             relations[name.lower()].append(node)
+    for fault in faults:
+        builder.note(CompileError(fault, builder.settings.file_of(node), node.line))
     clashes = (Problem(fault, node.line, is_clash=True) for fault in faults)
     return replace(node, problems=(*node.problems, *clashes)) if faults else node

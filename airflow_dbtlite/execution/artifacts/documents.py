@@ -116,7 +116,9 @@ def compiled_path(node: Node, folder: str = "compiled") -> PurePosixPath:
     """Return where dbt writes a node's SQL. A file that defines several nodes becomes a folder."""
     file = PurePosixPath(node.original_file_path)
     path = file if file.name == PurePosixPath(node.path).name else file / node.path
-    if path.suffix.lower() in (".yml", ".yaml"):
+    if node.resource_type == "snapshot":  # its file may hold others beside the one that it is named after
+        path = file / f"{node.name}.sql"
+    elif path.suffix.lower() in (".yml", ".yaml"):
         path /= f"{node.name}.sql"
     return PurePosixPath(folder, node.package_name, *(part for part in path.parts if part not in ("..", "/")))
 
@@ -126,7 +128,10 @@ def write_compiled(manifest: Manifest, results: Iterable[Result], target_dir: Pa
         node = manifest.nodes.get(result.unique_id)
         for folder, code in (("compiled", result.compiled_code), ("run", result.run_code)):
             if node and code and node.resource_type not in ("unit_test", "source"):
-                write_file(target_dir / compiled_path(node, folder), mask(code).encode())
+                path = target_dir / compiled_path(node, folder)
+                if node.resource_type == "snapshot" and path.parent.is_file():  # as dbt 1.11 wrote it
+                    path.parent.unlink(missing_ok=True)
+                write_file(path, mask(code).encode())
 
 
 def write_file(path: Path, content: bytes, advice: str = "Choose another --target-path.") -> None:

@@ -342,3 +342,10 @@ def test_the_header_runs_once_and_before_any_query(shop):
     shop.sql("update raw.people set name = 'Rob' where id = 2")
     shop.run("snapshot")
     assert shop.sql(STORY) == ["1|Ann|t", "2|Bob|f", "2|Rob|t"]
+
+
+def test_a_snapshots_compiled_sql_is_in_a_folder_named_after_its_file(duckdb_project):
+    folder = "target/compiled/shop/snapshots/history.sql"
+    duckdb_project.write(block(CHECK) | {folder: "left by an earlier run"})
+    duckdb_project.run("compile")
+    assert "raw.people" in (duckdb_project.dir / folder / "history.sql").read_text()
