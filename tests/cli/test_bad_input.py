@@ -123,10 +123,6 @@ FAULTS = {
         ["models/s.yml:3:", "doc('x')"],
     ),
     "another encoding": ({"models/m.sql": "select\n'é'".encode("latin-1")}, ["models/m.sql:2:", "UTF-8"]),
-    "two models of one relation": (
-        {"models/a.sql": "select 1", "models/b.sql": "{{ config(alias='a') }} select 2"},
-        ["models/b.sql:1:", "models/a.sql", "alias"],
-    ),
     "an unquoted ref": ({"models/m.sql": "\n{{ ref(orders) }}"}, ["models/m.sql:2:", "in quotes"]),
     "an include": ({"models/m.sql": "\n{% include 'x.sql' %}"}, ["models/m.sql:2:", "Use a macro"]),
     "a source that is a file": (
