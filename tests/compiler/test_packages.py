@@ -26,6 +26,9 @@ def run(request, shop):
     program = (*request.getfixturevalue("dbt"), "--no-partial-parse")
 
     def run(command, fails=False):
+        # dbt counts the installed packages against this list.
+        listed = [{"local": f"dbt_packages/{folder.name}"} for folder in shop.dir.glob("dbt_packages/*")]
+        shop.write({"packages.yml": json.dumps({"packages": listed})})
         process = shop.start(command, program)
         output = process.communicate()[0]
         assert (process.returncode != 0) == fails, output

@@ -4,6 +4,7 @@ dbt_project.yml: |
   version: "1.0"
   config-version: 2
   profile: shop
+  flags: {skip_nodes_if_on_run_start_fails: false}  # where the two have different defaults
   dispatch:
     - {macro_namespace: dbt, search_order: [shop, org, dbt]}
   on-run-start: "create table if not exists {{ target.schema }}.log (line text)"

@@ -51,6 +51,7 @@ models/properties.yml: |
     - {name: dashboard, type: dashboard, owner: {name: Ada}, depends_on: ["ref('revenue')"]}
   unit_tests:
     - {name: sums_up, model: revenue, given: [], expect: {rows: []}}
+packages.yml: "packages: [{local: dbt_packages/dates}]"
 dbt_packages/dates/dbt_project.yml: "name: dates"
 dbt_packages/dates/models/calendar.sql: select 1 as day
 selectors.yml: |
