@@ -124,7 +124,8 @@ TYPE_PARAMS = {
     "metrics": _each(METRIC_INPUT),
     "conversion_type_params": _optional(CONVERSION),
     "cumulative_type_params": _optional(CUMULATIVE),
-    "metric_aggregation_params": None,
+    **_nulls("metric_aggregation_params", "fill_nulls_with", "is_private"),
+    "join_to_timespine": False,
 }
 METRIC = _nulls("label", "metadata", "time_granularity") | {
     "type": _lower,
