@@ -3,6 +3,8 @@
 import psycopg2
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PAY = "select * from (values ('eu', {n}), ('us', {n})) v (region, salary)"
 REORDERED = "select * from (values ({n}, 'eu'), ({n}, 'us')) v (salary, region)"
 
