@@ -5,10 +5,10 @@ signatures:
   DbtLiteTaskGroup: [self, group_id='dbt', project_dir (keyword), target (keyword), '**kwargs']
   FreshnessGate: [self, timeout=datetime.timedelta(0) (keyword), poke_interval=datetime.timedelta(seconds=60) (keyword),
     block_all=False (keyword), sources=None (keyword), deferrable=False (keyword), require_interval=False (keyword), loaded_at_timezone=None
-      (keyword)]
+      (keyword), age_at_interval_end=False (keyword)]
   SourceFreshnessSensor: [self, source (keyword), timeout=datetime.timedelta(0) (keyword), poke_interval=datetime.timedelta(seconds=60)
       (keyword), mode='reschedule' (keyword), deferrable=False (keyword), require_interval=False (keyword), loaded_at_timezone=None
-      (keyword), '**kwargs']
+      (keyword), age_at_interval_end=False (keyword), '**kwargs']
   Target: [self, type='duckdb' (keyword), conn_id=None (keyword), database=None (keyword), schema=None (keyword), name='default'
       (keyword), vars=<factory> (keyword), user=None (keyword), host=None (keyword), port=None (keyword), role=None (keyword),
     warehouse=None (keyword), account=None (keyword)]
@@ -73,7 +73,7 @@ task ids:
   none: [exposure.board, freshness.raw.orders, model.Net_sales-1b26aeee, model.orders, model.prices.v1, model.prices.v2,
     run_end, run_start, seed.countries, snapshot.history]
 group ids: [exposures, marts, seeds, snapshots, sources, staging]
-run parameters: [full_refresh, select, vars]
+run parameters: [event_time_end, event_time_start, exclude, full_refresh, pass_gates, select, selector, vars]
 asset URIs:
   duckdb: ['x-dbtlite://duckdb_default/main/countries', 'x-dbtlite://duckdb_default/main/history', 'x-dbtlite://duckdb_default/main/net%20sales',
     'x-dbtlite://duckdb_default/main/orders', 'x-dbtlite://duckdb_default/main/prices_v1', 'x-dbtlite://duckdb_default/main/prices_v2',

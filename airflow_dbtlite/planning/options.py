@@ -27,6 +27,7 @@ class FreshnessGate:
     :param deferrable: wait in the triggerer, instead of starting a task for each check.
     :param require_interval: also wait for a load time at or after the end of the run's data interval.
     :param loaded_at_timezone: the zone of load times that have none, such as "Europe/Paris". By default, UTC.
+    :param age_at_interval_end: take a source's age at the end of the run's data interval, and not now.
     """
 
     timeout: timedelta | float = timedelta(0)
@@ -36,6 +37,7 @@ class FreshnessGate:
     deferrable: bool = False
     require_interval: bool = False
     loaded_at_timezone: str | None = None
+    age_at_interval_end: bool = False
 
     def __post_init__(self) -> None:
         zone_named(self.loaded_at_timezone)

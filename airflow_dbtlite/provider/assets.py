@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from airflow_dbtlite.planning.plan import RUN_END, Assets
-from airflow_dbtlite.provider.compat import internals, sdk
+from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.target import Target
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], A
 
     They join what `operator_args` gave, in new lists, since Airflow 2 shares those among the tasks.
     """
-    if inlets := assets.inlets.get(task_id):
+    if (inlets := assets.inlets.get(task_id)) and versions.keeps_inlets_active():
         operator.inlets = [*operator.inlets, *map(asset, inlets)]
     if outlets := assets.at_end if task_id == RUN_END else assets.outlets.get(task_id):
         operator.outlets = [*operator.outlets, *map(asset, outlets)]

@@ -21,7 +21,7 @@ from airflow_dbtlite.provider.run.outcomes import hide_secrets
 from airflow_dbtlite.warehouses.base import Warehouse
 
 
-class FreshnessCheck(msgspec.Struct, frozen=True, kw_only=True):
+class FreshnessCheck(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """All that a check needs, since a triggerer may not see the project. It holds no secret."""
 
     type: str
@@ -35,6 +35,7 @@ class FreshnessCheck(msgspec.Struct, frozen=True, kw_only=True):
     zone: str | None
     interval: float
     deadline: float  # seconds since the epoch
+    age_at: datetime | None = None
 
 
 class FreshnessTrigger(BaseTrigger):
@@ -80,4 +81,5 @@ class FreshnessTrigger(BaseTrigger):
         if len(rows) != 1 or len(rows[0]) < 2:
             raise DbtLiteError("The check's last statement does not give a load time and the time now.")
         age = age_of(rows[0], ZoneInfo(check.zone) if check.zone else None)
-        return grade(age, Freshness(error_after=check.error_after), check.loaded_through)[0] == "error"
+        rules = Freshness(error_after=check.error_after)
+        return grade(age, rules, check.loaded_through, check.age_at)[0] == "error"

@@ -48,6 +48,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     # For freshness: the zone of load times that have none, and the time that a source must have reached.
     load_zone: tzinfo | None = None
     loaded_through: datetime | None = None
+    age_at: datetime | None = None  # when a source's age is taken, if that is before now
     # Gives `selected_resources`. It is a function because few templates ask, and a task must not pay for it.
     selected: Callable[[], Sequence[str]] = tuple
     # The command's options under dbt's names, for `invocation_args_dict` and `flags`.

@@ -12,7 +12,7 @@ pytest_plugins = ["tests.support.airflow"]
 WINDOW = "--event-time-start 2024-01-01 --event-time-end 2024-01-04"
 
 
-def batches(size, from_begin=False, lookback=1, begin="2023-12-30", **given):
+def batches(size, from_begin=False, lookback=1, begin="2023-12-30", replaces=False, **given):
     times = {
         name: tuple(map(as_utc, value))
         if isinstance(value, tuple)
@@ -22,7 +22,7 @@ def batches(size, from_begin=False, lookback=1, begin="2023-12-30", **given):
         for name, value in given.items()
     }
     config = {"batch_size": size, "begin": begin, "lookback": lookback}
-    found = plan_batches(config, Invocation(which="run", **times), from_begin=from_begin)
+    found = plan_batches(config, Invocation(which="run", **times), from_begin=from_begin, replaces=replaces)
     assert [end for _, end in found[:-1]] == [start for start, _ in found[1:]]
     return len(found), f"{found[0][0]:%Y-%m-%d %H}", f"{found[-1][1]:%Y-%m-%d %H}"
 
@@ -38,15 +38,23 @@ def test_the_command_line_looks_back_from_now_or_starts_at_begin():
     assert batches("day", event_time=window) == (3, "2024-02-28 00", "2024-03-02 00")
 
 
-def test_a_dag_run_builds_its_interval_and_lookback_whatever_the_clock_and_the_table():
+def test_a_dag_run_builds_its_interval_and_lookback_whatever_the_clock():
     day = ("2024-01-05", "2024-01-06")
-    for from_begin in (False, True):
-        assert batches("day", from_begin, data_interval=day) == (2, "2024-01-04 00", "2024-01-06 00")
+    assert batches("day", data_interval=day) == (2, "2024-01-04 00", "2024-01-06 00")
     assert batches("hour", lookback=0, data_interval=day) == (24, "2024-01-05 00", "2024-01-06 00")
     assert batches("day", lookback=99, data_interval=day) == (7, "2023-12-30 00", "2024-01-06 00")
     assert batches("day", lookback=0, data_interval=day[:1] * 2) == (1, "2024-01-05 00", "2024-01-06 00")
     tokyo = ("2024-01-05T00:00+09:00", "2024-01-06T00:00+09:00")
     assert batches("day", lookback=0, data_interval=tokyo) == (2, "2024-01-04 00", "2024-01-06 00")
+
+
+def test_a_dag_run_leaves_no_less_history_than_it_found_or_than_begin_asks_for():
+    day, window = ("2024-01-05", "2024-01-06"), ("2024-01-02", "2024-01-03")
+    assert batches("day", from_begin=True, data_interval=day) == (7, "2023-12-30 00", "2024-01-06 00")
+    assert batches("day", data_interval=day, event_time=window) == (1, "2024-01-02 00", "2024-01-03 00")
+    assert batches("day", True, data_interval=day, event_time=window) == (4, "2023-12-30 00", "2024-01-03 00")
+    _, start, end = batches("year", from_begin=True, replaces=True, data_interval=day)
+    assert (start, end) == ("2023-01-01 00", f"{datetime.now(UTC).year + 1}-01-01 00")
 
 
 def shop(project, more="", first_day="2024-01-01"):
@@ -109,7 +117,7 @@ def test_a_build_from_begin_is_all_or_nothing_and_later_runs_look_back(any_proje
     assert any_project.sql("select n from app.m") == ["2"] * 3
 
 
-def test_a_dag_run_builds_its_own_day(airflow, project):
+def test_a_first_dag_run_builds_from_begin_to_its_own_day(airflow, project):
     shop(project, "lookback=0,")
     schedule = "'@daily'" if AIRFLOW_2 else "CronDataIntervalTimetable('@daily', 'UTC')"
     airflow.write(
@@ -121,7 +129,7 @@ def test_a_dag_run_builds_its_own_day(airflow, project):
     )
     # A manual run takes the last whole interval before its date.
     assert airflow.run(logical_date=datetime(2024, 1, 3, 5, tzinfo=UTC)).state == "success"
-    assert project.sql("select id from app.m") == ["2"]
+    assert project.sql("select id from app.m order by id") == ["1", "2"]
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,18 @@ def test_a_gate_can_require_data_through_the_end_of_the_interval(airflow, shop):
     assert "this run needs data loaded through" in run.log
 
 
+def test_a_past_run_can_judge_its_sources_at_the_end_of_its_own_interval(airflow, shop):
+    load(shop, "orders", 1, hours_ago=200)
+    load(shop, "people", 1, hours_ago=50)
+    airflow.write(shop, gated("age_at_interval_end=True"))
+    run = airflow.run(logical_date=datetime.now(UTC) - timedelta(hours=100))
+    assert run.statuses("sources.json") == {
+        "source.shop.raw.orders": "error",
+        "source.shop.raw.people": "pass",
+    }
+    assert "was 4.2 days old at the end of this run's interval" in run.log
+
+
 def test_warnings_reach_a_notifier_even_after_a_callback_that_fails(airflow, shop, tmp_path):
     load(shop, "people", 1, hours_ago=2)
     shop.write({"tests/few.sql": "{{ config(severity='warn') }} select * from {{ ref('people') }}"})

@@ -192,3 +192,43 @@ def test_select_can_name_a_source_to_check_it_alone(airflow, project):
     assert run.statuses("sources.json") == {"source.shop.raw.people": "pass"}
     assert "matches no node" not in run.log
     assert airflow.run(conf={"select": "source:raw"}).tasks("failed") == {"freshness.raw.orders", "run_end"}
+
+
+def test_exclude_and_selector_narrow_a_run_and_a_misspelt_key_is_named(airflow, project):
+    project.write(airflow_shop.FILES | {"selectors.yml": "selectors: [{name: folk, definition: people}]"})
+    load(project, "orders", 1, hours_ago=50)
+    load(project, "people", 1, hours_ago=0)
+    airflow.write(project, dag("params={'selectors': 1}"))
+    for conf in (
+        {"exclude": "source:raw.orders+", "ful_refresh": True},
+        {"selector": "folk", "selectors": 2},
+    ):
+        run = airflow.run(conf=conf)
+        assert (run.state, run.statuses()) == ("success", {"model.shop.people": "success"})
+        assert ("Did you mean 'full_refresh'?" in run.log) == ("ful_refresh" in conf)
+        assert "conf has 'selectors'" not in run.log
+
+
+def test_a_run_can_pass_the_gates_and_says_so(airflow, project):
+    project.write(airflow_shop.FILES)
+    load(project, "people", 1, hours_ago=50)
+    airflow.write(project, dag("select='people'"))
+    run = airflow.run(conf={"pass_gates": True})
+    assert (run.state, run.statuses("sources.json")) == ("success", {"source.shop.raw.people": "warn"})
+    assert run.xcoms["run_end", "run_results.json"]["args"]["pass_gates"] is True
+
+
+def test_a_window_replaces_the_interval_of_a_microbatch_model(airflow, duckdb_project):
+    duckdb_project.sql("create schema app; create table app.m (day timestamptz)")
+    config = "incremental_strategy='microbatch', event_time='day', batch_size='day', begin='2024-01-01'"
+    select = "select timestamptz '{{ model.batch.event_time_start if model.batch }}' as day"
+    duckdb_project.write({"models/m.sql": f"{{{{ config(materialized='incremental', {config}) }}}} {select}"})
+    airflow.write(duckdb_project, dag())
+    window = {"event_time_start": "2024-03-01", "event_time_end": "2024-03-03"}
+    assert airflow.run(conf=window).state == "success"
+    days = "select strftime(timezone('UTC', day), '%m-%d') from app.m order by 1"
+    assert duckdb_project.sql(days) == ["03-01", "03-02"]
+    for wrong, said in (({"event_time_end": None}, "both ends"), ({"full_refresh": True}, "either that or")):
+        run = airflow.run(conf=window | wrong)
+        assert "run_start" in run.tasks("failed")
+        assert said in run.log

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from datetime import UTC, datetime
 
 import pytest
 
@@ -34,6 +35,10 @@ sources:
 {% set day = model.batch.id if model.batch %}
 select {{ day }} as id, now() as at, nextval('raw.batches') as attempt,
   1 / (select count(*) from raw.complete where day = '{{ day }}') as n""",
+    "models/yearly.sql": """
+{{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='id',
+          event_time='at', batch_size='year', begin='2023-01-01', lookback=0) }}
+select {{ model.batch.id if model.batch }} as id, now() as at""",
     "models/daily.sql": """
 {{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='id',
           event_time='at', batch_size='day', begin='2025-01-01', lookback=0) }}
@@ -56,6 +61,8 @@ for name in ("first", "between", "people"):
     selected.get_task(f"model.{name}").outlets.append(Asset(f"built_{name}"))
 resumed = DbtLiteDag("resumed", schedule="@once", start_date=datetime(2025, 1, 3, tzinfo=UTC), select="resumed",
     is_paused_upon_creation=True, **PROJECT)
+yearly = DbtLiteDag("yearly", schedule="@once", start_date=datetime(2024, 6, 1, tzinfo=UTC), select="yearly",
+    is_paused_upon_creation=True, params={"full_refresh": True}, **PROJECT)
 backfilled = DbtLiteDag(
     "backfilled",
     schedule=CronDataIntervalTimetable("@daily", "UTC"),
@@ -137,7 +144,7 @@ def airflow(shop, audited, warehouse, postgres_server, tmp_path_factory):
         Scheduler(home, metadata, settings).running(triggerer=True) as scheduler,
     ):
         scheduler.wait_until(
-            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["13"]
+            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["14"]
         )
         yield scheduler
 
@@ -255,6 +262,9 @@ def test_a_cleared_task_runs_the_batches_that_failed_unless_its_upstream_ran_aga
         )
 
     shop.sql("create sequence raw.batches; create table raw.complete as select '20250101' as day")
+    # A first build is all or nothing.
+    shop.sql("""create schema if not exists app;
+        create table app.resumed (id int, at timestamptz, attempt bigint, n bigint)""")
     airflow.airflow("dags", "unpause", "resumed")
     assert airflow.finished_run("resumed") == "failed"
     shop.sql("insert into raw.complete values ('20250102')")
@@ -272,13 +282,23 @@ def test_a_backfill_builds_the_batch_of_each_of_its_days(airflow, shop):
     ended = "select state from dag_run where run_type = 'backfill' and state in ('success', 'failed')"
     airflow.wait_until(lambda: len(airflow.metadata.sql(ended)) == 3)
     assert airflow.metadata.sql(ended) == ["success"] * 3
-    assert shop.sql("select id, day from app.daily order by id") == [
-        "2|2025-01-02",
-        "3|2025-01-03",
-        "4|2025-01-04",
-    ]
+    # Whichever run comes first also loads the days from `begin` to its own.
+    rows = shop.sql("select id, day from app.daily order by id")
+    assert [row[0] for row in rows] == ["1", "2", "3", "4"]
+    assert rows[-1] == "4|2025-01-04"
     log = airflow.log_of("backfilled", "model.daily")
     assert "where '***' is not null" in log and "blue-bell" not in log
+
+
+def test_a_first_run_loads_from_begin_and_a_past_full_refresh_keeps_later_batches(airflow, shop):
+    years = "select id from app.yearly order by id"
+    airflow.airflow("dags", "unpause", "yearly")
+    assert (airflow.finished_run("yearly"), shop.sql(years)) == ("success", ["2023", "2024"])
+
+    shop.sql("insert into app.yearly values (2025, now())")
+    airflow.airflow("tasks", "clear", "yearly", "--yes")
+    assert airflow.finished_run("yearly") == "success"
+    assert shop.sql(years) == [str(year) for year in range(2023, datetime.now(UTC).year + 1)]
 
 
 def runs(airflow, prefix):

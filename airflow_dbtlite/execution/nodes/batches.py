@@ -35,18 +35,25 @@ def ceiling(moment: datetime, size: str) -> datetime:
     return start if start == moment else shift(start, size, 1)
 
 
-def plan_batches(config: dict[str, Any], invocation: Invocation, *, from_begin: bool) -> list[Window]:
-    """Return the window of each batch to build. `from_begin` says that the table has no rows to add to."""
+def plan_batches(
+    config: dict[str, Any], invocation: Invocation, *, from_begin: bool, replaces: bool = False
+) -> list[Window]:
+    """Return the window of each batch to build.
+
+    `from_begin` says that the table has no rows to add to, and `replaces` that an earlier one will be lost.
+    """
     size, lookback = config["batch_size"], config["lookback"] or 0
     begin = floor(as_utc(config["begin"]), size)
-    if interval := invocation.data_interval:
-        # A DAG run's window never depends on the clock or on the table, so a clear repeats it exactly.
+    if invocation.data_interval:
+        # What a DAG run adds to a table never depends on the clock, so a clear repeats it exactly.
+        interval = invocation.event_time or invocation.data_interval
         first = floor(interval[0], size)
         end = max(ceiling(interval[1], size), shift(first, size, 1))
-        start = min(
-            first,
-            begin if invocation.full_refresh and from_begin else max(begin, shift(first, size, -lookback)),
-        )
+        start = first if invocation.event_time else min(first, max(begin, shift(first, size, -lookback)))
+        if from_begin:
+            start = min(start, begin)
+        if from_begin and replaces:  # later runs have built the days after this one's
+            end = max(end, ceiling(datetime.now(UTC), size))
     elif window := invocation.event_time:
         start, end = floor(window[0], size), ceiling(window[1], size)
     else:

@@ -33,7 +33,7 @@ def check_freshness(context: RunContext, node: Node) -> Result:
     else:
         raise CompileError(NO_LOAD_TIME)
     age = age_of(outcome.rows[0], context.invocation.load_zone)
-    status, message = grade(age, rules, context.invocation.loaded_through)
+    status, message = grade(age, rules, context.invocation.loaded_through, context.invocation.age_at)
     return Result(
         unique_id=node.unique_id,
         status=status,
@@ -84,8 +84,17 @@ def _moment(value: Any, zone: tzinfo) -> datetime:
     return (value if value.tzinfo else value.replace(tzinfo=zone)).astimezone(UTC)
 
 
-def grade(age: Age, rules: Freshness, loaded_through: datetime | None) -> tuple[Status, str]:
-    state = "has no rows with a load time" if age.max_loaded_at == NEVER else f"is {_spoken(age.seconds)} old"
+def grade(
+    age: Age, rules: Freshness, loaded_through: datetime | None, age_at: datetime | None = None
+) -> tuple[Status, str]:
+    state = f"is {_spoken(age.seconds)} old"
+    if age_at and age_at < age.snapshotted_at:
+        age = Age(age.max_loaded_at, age_at)
+        state = f"was {_spoken(age.seconds)} old at the end of this run's interval"
+        if age.seconds < 0:
+            state = "has been loaded since the end of this run's interval"
+    if age.max_loaded_at == NEVER:
+        state = "has no rows with a load time"
     if rules.error_after and age.seconds > rules.error_after.limit.total_seconds():
         return "error", f"is stale: it {state}, and its limit is {rules.error_after} (error_after)"
     if loaded_through and age.max_loaded_at < loaded_through:

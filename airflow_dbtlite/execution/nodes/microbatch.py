@@ -84,12 +84,12 @@ def build(context: RunContext, node: Node) -> Result:
     if earlier:
         batches = earlier.failed if resumes else sorted(earlier.successful + earlier.failed)
     else:
-        batches = plan_batches(node.config, invocation, from_begin=from_begin)
+        batches = plan_batches(node.config, invocation, from_begin=from_begin, replaces=replaces)
     total = len(done) + len(batches)
-    # A later run would take a table that holds only its first batches for a whole one. A window that is
-    # given adds to what exists, so there each batch can commit by itself, unless it replaces a table.
-    is_given = bool(invocation.event_time or invocation.data_interval)
-    held = from_begin and not resumes and (replaces or not is_given)
+    # A later run would take a table that holds only its first batches for a whole one. A command's window
+    # adds to what exists, so there each batch can commit by itself, unless it replaces a table.
+    is_window = bool(invocation.event_time and not invocation.data_interval)
+    held = from_begin and not resumes and (replaces or not is_window)
     staging = None
     if held and len(batches) > 1:
         staging = BatchContext(context, node, batches, 0, held=False).call("_begin_staged_batches")

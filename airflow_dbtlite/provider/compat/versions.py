@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -38,6 +40,13 @@ def with_dag_defaults(arguments: dict[str, Any]) -> dict[str, Any]:
 def display_name(name: str) -> dict[str, Any]:
     """Return the arguments that label a task group, where Airflow has any."""
     return {"group_display_name": name} if AIRFLOW_3 else {}
+
+
+@cache
+def keeps_inlets_active() -> bool:
+    """Airflow 3.0 to 3.1.3 deactivate an asset that is only an inlet, and fail the tasks that name it."""
+    release = tuple(map(int, re.findall(r"\d+", import_module("airflow").__version__)[:3]))
+    return not (3, 0, 0) <= release < (3, 1, 4)
 
 
 def due_time(context: sdk.Context) -> datetime:

@@ -125,6 +125,7 @@ class Builder:
             deferrable=self._gate.deferrable,
             require_interval=self._gate.require_interval,
             loaded_at_timezone=self._gate.loaded_at_timezone,
+            age_at_interval_end=self._gate.age_at_interval_end,
             mode="reschedule",
             soft_fail=False,
             never_fail=False,

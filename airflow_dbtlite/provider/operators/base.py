@@ -90,6 +90,7 @@ class ProjectOperator(sdk.BaseOperator):
             id=this.invocation_id,
             started_at=versions.due_time(context),
             data_interval=versions.data_interval(context),
+            event_time=this.parameters.event_time,
             logical_date=versions.logical_date(context),
             full_refresh=this.parameters.full_refresh,
             warn_error_options=WarnErrorOptions.of_project(self._project.manifest.settings.flags),

@@ -16,6 +16,7 @@ from airflow_dbtlite.provider.run.outcomes import (
     push_results,
     raise_failures,
 )
+from airflow_dbtlite.provider.run.parameters import misspelt_keys
 from airflow_dbtlite.provider.run.task_run import TaskRun
 
 
@@ -30,7 +31,8 @@ class RunStartOperator(ProjectOperator):
             settings = self._project.manifest.settings
             WarnErrorOptions.of_project(settings.flags).check(warnings := settings.current_warnings())
             run = TaskRun(self._project, context)
-            for warning in (*warnings, *run.selection_warnings(), *unread_env_file(self._project.directory)):
+            of_run = (*run.selection_warnings(), *misspelt_keys(context))
+            for warning in (*warnings, *of_run, *unread_env_file(self._project.directory)):
                 self.log.warning("%s", hide_secrets(warning))
             if not run.among(key for task in self._project.plan.tasks.values() for key in task.nodes):
                 self._warn_of_nothing_to_do(run)

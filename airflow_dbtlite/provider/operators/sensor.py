@@ -39,8 +39,8 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
 
     :param source: `source.table`, or a unique id.
 
-    `timeout`, `poke_interval`, `deferrable`, `require_interval` and `loaded_at_timezone` are as in
-    FreshnessGate.
+    `timeout`, `poke_interval`, `deferrable`, `require_interval`, `loaded_at_timezone` and
+    `age_at_interval_end` are as in FreshnessGate.
     """
 
     ui_color = "#e2f0e4"
@@ -55,6 +55,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         deferrable: bool = False,
         require_interval: bool = False,
         loaded_at_timezone: str | None = None,
+        age_at_interval_end: bool = False,
         **kwargs: Any,
     ) -> None:
         # An interval longer than the timeout would put off the verdict.
@@ -65,6 +66,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         self.source = source
         self.deferrable = deferrable
         self.require_interval = require_interval
+        self.age_at_interval_end = age_at_interval_end
         self._zone = zone_named(loaded_at_timezone)
         self._verdict = ""
         self._query = ""
@@ -85,6 +87,9 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         with airflow_errors():
             keys = self._own_nodes()
         (result,) = self._run_nodes(context, keys)
+        if result.failed and TaskRun(self._project, context).parameters.pass_gates:
+            result = replace(result, status="warn", message=f"{result.message} This run has `pass_gates`.")
+            log.warning("%s", describe(result))
         push_results(context, [result])
         if result.status == "error":
             self._verdict, self._query = describe(result), result.compiled_code or ""
@@ -135,6 +140,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
             zone=self._zone.key if self._zone else None,
             interval=self.poke_interval,
             deadline=deadline,
+            age_at=self._age_at(context),
         )
         self.defer(
             trigger=FreshnessTrigger(msgspec.json.encode(check).decode()),
@@ -153,9 +159,13 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
     def _loaded_through(self, context: sdk.Context) -> datetime | None:
         return versions.data_interval(context)[1] if self.require_interval else None
 
+    def _age_at(self, context: sdk.Context) -> datetime | None:
+        return versions.data_interval(context)[1] if self.age_at_interval_end else None
+
     def _own_nodes(self) -> list[str]:
         return [self._project.source(self.source).unique_id]
 
     def _invocation(self, context: sdk.Context, connection_fields: Mapping[str, Any]) -> Invocation:
         invocation = super()._invocation(context, connection_fields)
-        return replace(invocation, load_zone=self._zone, loaded_through=self._loaded_through(context))
+        through, age_at = self._loaded_through(context), self._age_at(context)
+        return replace(invocation, load_zone=self._zone, loaded_through=through, age_at=age_at)

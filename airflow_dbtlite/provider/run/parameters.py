@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 
-from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.planning.options import as_tuple
+from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.execution.nodes.batches import as_utc
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.provider.compat import internals, sdk
+from airflow_dbtlite.templating.invocation import Window
 from airflow_dbtlite.templating.jinja.sandbox import verbatim
 
 FORM: Mapping[str, Mapping[str, Any]] = {
@@ -17,6 +19,16 @@ FORM: Mapping[str, Mapping[str, Any]] = {
         "default": None,
         "type": ["null", "string", "array"],
         "description": "Build only these nodes, in dbt's selection syntax, such as +orders or tag:hourly.",
+    },
+    "exclude": {
+        "default": None,
+        "type": ["null", "string", "array"],
+        "description": "Leave these nodes out, in the same syntax.",
+    },
+    "selector": {
+        "default": None,
+        "type": ["null", "string"],
+        "description": "Build only what this entry of selectors.yml chooses.",
     },
     "vars": {
         "default": None,
@@ -28,11 +40,26 @@ FORM: Mapping[str, Mapping[str, Any]] = {
         "type": "boolean",
         "description": "Rebuild incremental models and seeds from nothing.",
     },
+    "event_time_start": {
+        "default": None,
+        "type": ["null", "string"],
+        "description": "Build microbatch models from this time, such as 2024-01-31.",
+    },
+    "event_time_end": {
+        "default": None,
+        "type": ["null", "string"],
+        "description": "And up to, but not including, this time.",
+    },
+    "pass_gates": {
+        "default": False,
+        "type": "boolean",
+        "description": "Build on stale sources. Their gates only warn.",
+    },
 }
 
 
 def add_to_form(dag: sdk.DAG) -> None:
-    """Add `select`, `vars` and `full_refresh` to the DAG's params, and so to its trigger form.
+    """Add the run parameters to the DAG's params, and so to its trigger form.
 
     Call this after adding the tasks, each of which would otherwise copy and serialize the params.
     """
@@ -42,30 +69,67 @@ def add_to_form(dag: sdk.DAG) -> None:
 
 
 class Parameters(Struct, frozen=True):
-    """The `select`, `vars` and `full_refresh` that a run was triggered with."""
+    """The parameters that a run was triggered with."""
 
-    select: tuple[str, ...] = ()
+    selection: Selection | None = None
     vars: Mapping[str, Any] = {}
     full_refresh: bool = False
+    event_time: Window | None = None
+    pass_gates: bool = False
 
     @classmethod
     def of(cls, context: sdk.Context) -> Parameters:
         # One of our tasks imports the DAG without the form, which Airflow is slow to validate.
         internals.add_params(context, {name: param["default"] for name, param in FORM.items()})
         given = {**context["params"], **(context["dag_run"].conf or {})}
-        select, vars, full_refresh = (given.get(name) for name in FORM)
-        words = select if isinstance(select, list) else [select or ""]
-        if not all(isinstance(word, str) for word in words):
-            raise _refusal("select", select, 'text or a list of texts, such as "+orders"')
-        if not isinstance(vars, dict | None):
+        if not isinstance(vars := given["vars"], dict | None):
             raise _refusal("vars", vars, 'an object, such as {"region": "eu"}')
-        if not isinstance(full_refresh, bool | None):
-            raise _refusal("full_refresh", full_refresh, "true or false, without quotes")
+        if not isinstance(selector := given["selector"], str | None):
+            raise _refusal("selector", selector, "the name of an entry of selectors.yml")
+        selection = Selection(_criteria(given, "select"), _criteria(given, "exclude"), selector or None)
         return cls(
-            as_tuple([word for word in words if word.strip()]),
+            None if selection == Selection() else selection,
             {name: verbatim(value) for name, value in (vars or {}).items()},
-            bool(full_refresh),
+            _switch(given, "full_refresh"),
+            _window(given),
+            _switch(given, "pass_gates"),
         )
+
+
+def misspelt_keys(context: sdk.Context) -> Iterator[str]:
+    """Warn of each key of the run's conf that is nearly one of ours, and that the DAG does not declare."""
+    for key in context["dag_run"].conf or ():
+        if key not in FORM and key not in context["dag"].params and (hint := did_you_mean(key, FORM)):
+            yield f"This run's conf has '{key}', which dbtlite does not read.{hint}"
+
+
+def _criteria(given: Mapping[str, Any], name: str) -> tuple[str, ...]:
+    words = given[name] if isinstance(given[name], list) else [given[name] or ""]
+    if not all(isinstance(word, str) for word in words):
+        raise _refusal(name, given[name], 'text or a list of texts, such as "+orders"')
+    return tuple(word for word in words if word.strip())
+
+
+def _switch(given: Mapping[str, Any], name: str) -> bool:
+    if not isinstance(given[name], bool | None):
+        raise _refusal(name, given[name], "true or false, without quotes")
+    return bool(given[name])
+
+
+def _window(given: Mapping[str, Any]) -> Window | None:
+    names, times = ("event_time_start", "event_time_end"), []
+    if not any(given[name] for name in names):
+        return None
+    for name in names:
+        try:
+            times.append(as_utc(given[name]))
+        except (TypeError, ValueError):
+            raise _refusal(name, given[name], 'both ends of the window, such as "2024-01-31"') from None
+    if times[0] >= times[1]:
+        raise _refusal(names[1], given[names[1]], f"a time after `{names[0]}`")
+    if given["full_refresh"]:
+        raise _refusal("full_refresh", True, "either that or a window: a full refresh rebuilds all history")
+    return times[0], times[1]
 
 
 def _refusal(name: str, value: object, wanted: str) -> CompileError:

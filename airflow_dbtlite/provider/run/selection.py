@@ -16,7 +16,7 @@ from airflow_dbtlite.planning.reads import tables_tested
 from airflow_dbtlite.provider.project import Project
 
 
-def chosen_nodes(project: Project, criteria: tuple[str, ...], *, must_match: bool) -> Selected:
+def chosen_nodes(project: Project, selection: Selection, *, must_match: bool) -> Selected:
     """Return the plan's nodes that match, and the sources above them, which stand for their gates."""
     manifest = project.manifest
 
@@ -25,16 +25,15 @@ def chosen_nodes(project: Project, criteria: tuple[str, ...], *, must_match: boo
         from airflow_dbtlite.manifest.graph import Graph
 
         graph, tasks = Graph(manifest.nodes), project.plan.tasks.values()
-        matched = select(
-            manifest, graph, Selection(criteria), warn_error=None if must_match else WarnErrorOptions()
-        )
+        matched = select(manifest, graph, selection, warn_error=None if must_match else WarnErrorOptions())
         nodes = matched.nodes & {key for task in tasks if task.kind == "nodes" for key in task.nodes}
         gates = {key for task in tasks if task.kind == "gate" for key in task.nodes}
-        return Selected(nodes | gates & (graph.ancestors(nodes) | matched.nodes), matched.warnings)
+        named = matched.nodes if selection.select or selection.selector else frozenset()
+        return Selected(nodes | gates & (graph.ancestors(nodes) | named), matched.warnings)
 
     return cached(
         "selection",
-        (manifest.cache_key, project.options, criteria, must_match),
+        (manifest.cache_key, project.options, selection, must_match),
         Selected,
         choose,
         manifest.edition,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.plan import Task
 from airflow_dbtlite.provider.compat import internals, sdk, versions
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from airflow_dbtlite.manifest.selection.selector import Selected
 
 log = logging.getLogger(__name__)
-NOT_SELECTED = "This run's `select` leaves this task out."
+NOT_SELECTED = "This run's selection leaves this task out."
 
 
 class TaskRun:
@@ -64,19 +65,28 @@ class TaskRun:
 
     def args(self) -> dict[str, Any]:
         """Return the run's options under dbt's names. They reach artifacts, so secrets are hidden."""
-        given = self.parameters
+        given, selection = self.parameters, self.parameters.selection or Selection()
+        start, end = (moment.isoformat() for moment in given.event_time) if given.event_time else ("", "")
+        options = {
+            "select": list(selection.select),
+            "exclude": list(selection.exclude),
+            "selector": selection.selector,
+            "full_refresh": given.full_refresh,
+            "event_time_start": start,
+            "event_time_end": end,
+            "pass_gates": given.pass_gates,
+        }
         return {
             "vars": {key: sdk.redact(v, key) for key, v in {**self._project.vars, **self._vars}.items()},
-            **({"select": list(given.select)} if given.select else {}),
-            **({"full_refresh": True} if given.full_refresh else {}),
+            **{name: value for name, value in options.items() if value},
         }
 
     def among(self, nodes: Iterable[str]) -> list[str]:
         """Return those of the nodes that this run selects."""
-        return [key for key in nodes if not self.parameters.select or key in self._chosen]
+        return [key for key in nodes if not self.parameters.selection or key in self._chosen]
 
     def selection_warnings(self) -> tuple[str, ...]:
-        return (*self._project.plan.warnings, *(self._selected.warnings if self.parameters.select else ()))
+        return (*self._project.plan.warnings, *(self._selected.warnings if self.parameters.selection else ()))
 
     @property
     def _chosen(self) -> frozenset[str]:
@@ -86,12 +96,13 @@ class TaskRun:
     def _selected(self) -> Selected:
         from airflow_dbtlite.provider.run.selection import chosen_nodes
 
-        return chosen_nodes(self._project, self.parameters.select, must_match=not self.shares_select)
+        assert self.parameters.selection is not None
+        return chosen_nodes(self._project, self.parameters.selection, must_match=not self.shares_select)
 
     @cached_property
     def shares_select(self) -> bool:
         """Whether the run has a `select` that may be meant for another group of the DAG."""
-        tasks = internals.tasks_built(self._context["dag"]).values() if self.parameters.select else ()
+        tasks = internals.tasks_built(self._context["dag"]).values() if self.parameters.selection else ()
         projects = (getattr(task, "_project", None) for task in tasks)
         return any(
             isinstance(p, Project) and p.options not in (None, self._project.options) for p in projects
@@ -101,7 +112,7 @@ class TaskRun:
         """Return the tasks with just the nodes that this run selects. Bad parameters fail here."""
         with airflow_errors():
             self.args()
-            if not self.parameters.select:
+            if not self.parameters.selection:
                 return dict(tasks)
             return {key: replace(task, nodes=tuple(self.among(task.nodes))) for key, task in tasks.items()}
 
@@ -110,7 +121,7 @@ class TaskRun:
 
         Returns True if it must instead succeed without work, so that later tasks can run.
         """
-        if not self.parameters.select:
+        if not self.parameters.selection:
             return False
         from airflow_dbtlite.provider.run.selection import builds_and_tests_outlets, is_waited_for
 
