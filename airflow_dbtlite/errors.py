@@ -29,6 +29,14 @@ class WarehouseError(DbtLiteError):
     """The connection or a statement failed: another attempt may succeed."""
 
 
+class RefusedLoginError(WarehouseError):
+    """The warehouse refused the credentials. Another attempt could lock the user out."""
+
+
+def is_retryable(error: BaseException) -> bool:
+    return not isinstance(error, CompileError | RefusedLoginError)
+
+
 class CancelledError(DbtLiteError):
     """The work was stopped from outside."""
 

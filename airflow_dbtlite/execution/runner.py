@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from airflow_dbtlite.errors import CompileError, WarehouseError, located
+from airflow_dbtlite.errors import CompileError, WarehouseError, is_retryable, located
 from airflow_dbtlite.execution.comments import commenter
 from airflow_dbtlite.execution.compiling import compile_node, foreign_keys
 from airflow_dbtlite.execution.nodes import materializing, microbatch, operations
@@ -256,6 +256,4 @@ def _explain(error: WarehouseError, node: Node, sql: str, dialect: Dialect) -> N
 
 
 def _failure(unique_id: str, error: CompileError | WarehouseError) -> Result:
-    return Result(
-        unique_id=unique_id, status="error", message=str(error), retryable=isinstance(error, WarehouseError)
-    )
+    return Result(unique_id=unique_id, status="error", message=str(error), retryable=is_retryable(error))

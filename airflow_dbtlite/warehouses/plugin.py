@@ -75,9 +75,11 @@ class WarehousePlugin(Struct, frozen=True, kw_only=True):
     connection_members: tuple[str, ...]  # the members of `target` that the connection gives
     database_members: tuple[str, ...] = ("database",)  # and those that name its database
     has_locks: bool = True  # without them, Airflow must keep the runs of one task apart
+    locks_users_out: bool = False  # after refused logins, so `run_start` tries one for all the tasks
 
     asset_name: Callable[[AssetNamespace, Relation], AssetName]
     lineage_namespace: str  # OpenLineage's, with members of `target` in braces
+    lineage_members: Callable[[Mapping[str, Any]], Mapping[str, Any]] = dict  # respells them for that
     lineage_name: Callable[[str], str] = str  # spells `database.schema.table` as OpenLineage does
 
     @property

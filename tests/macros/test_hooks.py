@@ -1,3 +1,8 @@
+import pytest
+
+outside = pytest.mark.not_on_snowflake("A model's hooks with `transaction: false` do not run")
+
+
 def write_model(project, body="select 1 as x", **hooks):
     arguments = "".join(f", {name}={value}" for name, value in hooks.items())
     project.write({"models/m.sql": f"{{{{ config(materialized='table'{arguments}) }}}} {body}"})
@@ -16,6 +21,7 @@ def kept_by_snowflake(project, text):
     return [text] if project.type == "snowflake" else []
 
 
+@outside
 def test_hooks_run_outside_then_inside_then_outside(any_project):
     any_project.sql("create table log (n int, what text)")
     write_model(
@@ -29,11 +35,12 @@ def test_hooks_run_outside_then_inside_then_outside(any_project):
     assert any_project.sql("select x from app.m") == ["2"]
 
 
+@outside
 def test_a_failure_undoes_only_what_was_inside(any_project):
     any_project.sql("create table log (n int, what text)")
     write_model(any_project, "select nope", pre_hook=f"[before_begin({note('outside')}), {note('inside')}]")
     any_project.run("run", fails=True)
-    assert notes(any_project) == ["outside", *kept_by_snowflake(any_project, "inside")]
+    assert notes(any_project) == ["outside"]
 
 
 def test_vacuum_works_outside_the_transaction(project):
@@ -64,6 +71,7 @@ def test_a_query_in_a_model_shares_the_transaction_of_its_build(project):
 WRITE = "{% macro write_log() %}{% call statement() %} insert into log values (1) {% endcall %}{% endmacro %}"
 
 
+@outside
 def test_a_statement_in_a_hook_after_the_commit_is_kept(any_project):
     any_project.sql("create table log (n int)")
     any_project.write({"macros/write.sql": WRITE})

@@ -111,7 +111,7 @@ BATCHED = """
 select {{ day }} as id, now() as at, 1 / (nextval('day_{{ day }}') - {{ (day == '20240102') | int }}) as n
 """
 DAYS = [f"day_2024010{n}" for n in (1, 2, 3)]
-AFRESH = ";".join(["drop table app.m", *(f"alter sequence {day} restart" for day in DAYS)])
+AFRESH = ";".join(["delete from app.m", *(f"alter sequence {day} restart" for day in DAYS)])
 ATTEMPTS = "select last_value from pg_sequences order by sequencename"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 
 from airflow_dbtlite.execution.artifacts import documents
-from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document
+from airflow_dbtlite.execution.artifacts.manifest_json import manifest_document, with_database
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.invocation import Invocation
@@ -22,10 +22,13 @@ class ArtifactBuilder(Struct, frozen=True):
     invocation: Invocation
     hidden: Sequence[str] = ()  # secrets beside those of the environment
     target_path: str = "target"
+    database: str | None = None  # the connection's, for the relations whose names have none
 
     def manifest_json(self, results: Sequence[Result] = ()) -> bytes:
         """Return manifest.json. The nodes that have results get their compiled SQL."""
         document = manifest_document(self.manifest, self.invocation, results, self.target_path)
+        if self.database:
+            document = with_database(document, self.database)
         return documents.encode(document, self.hidden)
 
     def run_results_json(self, results: Sequence[Result], elapsed: float) -> bytes:

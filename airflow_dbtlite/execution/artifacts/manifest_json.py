@@ -76,6 +76,19 @@ def manifest_document(
     }
 
 
+def with_database(document: Document, database: str) -> Document:
+    """Name the database of each node and source that has none. Catalogs match tables by it."""
+
+    def named(raw: msgspec.Raw) -> Document:
+        entry: Document = msgspec.json.decode(raw)
+        return entry | {"database": entry.get("database") or database}
+
+    return document | {
+        section: {key: named(raw) for key, raw in document[section].items()}
+        for section in ("nodes", "sources")
+    }
+
+
 def _with_foreign_keys(node: Node, relations: Mapping[str, str]) -> Document:
     def resolved(owner: Mapping[str, Any]) -> Document:
         listed = owner.get("constraints", ())

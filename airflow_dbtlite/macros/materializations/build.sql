@@ -3,7 +3,7 @@
   `rebuilds` tells whether that step replaces an existing relation of the target's type. By default a full refresh does.
 #}
 {% macro _with_hooks(kind, target_relation, rebuilds=none) %}
-  {% do run_hooks(pre_hooks, inside_transaction=false) %}
+  {% do _run_outside_hooks(kind, pre_hooks) %}
   {% do run_hooks(pre_hooks, inside_transaction=true) %}
   {% set existing_relation = load_cached_relation(this) %}
   {% do caller() %}
@@ -23,7 +23,15 @@
     {% endif %}
   {% endfor %}
   {% do adapter.commit() %}
-  {% do run_hooks(post_hooks, inside_transaction=false) %}
+  {% do _run_outside_hooks(kind, post_hooks) %}
+{% endmacro %}
+
+{% macro _run_outside_hooks(kind, hooks) %}
+  {{ return(adapter.dispatch('_run_outside_hooks', 'dbt')(kind, hooks) if hooks else none) }}
+{% endmacro %}
+
+{% macro default___run_outside_hooks(kind, hooks) %}
+  {% do run_hooks(hooks, inside_transaction=false) %}
 {% endmacro %}
 
 {# The order is dbt's. It decides whether the config or a hook wins. #}

@@ -25,7 +25,7 @@ def lineage_of(project: Project, results: Sequence[Result], sql: str) -> Operato
     target, manifest = project.target, project.manifest
     _, fields = warehouse_for(target.type, target.conn_id, target.database)
     plugin = plugin_for(target.type)
-    namespace = plugin.lineage_namespace.format_map(fields)
+    namespace = plugin.lineage_namespace.format_map(plugin.lineage_members(fields))
     nodes = [manifest.node(result.unique_id) for result in results if result.status != "skipped"]
 
     def name(node: Node) -> str:

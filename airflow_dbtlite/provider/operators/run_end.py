@@ -10,12 +10,14 @@ from functools import partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
 from airflow_dbtlite.provider.assets import drop_incomplete_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
     describe,
@@ -76,7 +78,8 @@ class RunEndOperator(ProjectOperator):
         unfinished = [UNFINISHED.format(key) for key, state in awaited.items() if state not in FINISHED]
         ends: list[Result] = []
         try:
-            if states.get(prefix + RUN_START) in RAN:
+            # A run_start that failed before its hooks may have been refused a login.
+            if states.get(prefix + RUN_START) == "success" or prefix + RUN_START in reported:
                 ends = self._run_hooks(context, nodes, checks)
         except Exception as error:
             # The hooks could not start, and the report must not look green.
@@ -121,6 +124,13 @@ class RunEndOperator(ProjectOperator):
             log_result(result)
         return list(map(without_secrets, ends))
 
+    def _unnamed_database(self) -> str | None:
+        """Return the connection's database, if the target names none. This does not connect."""
+        if not (target := self._project.target).database:
+            with suppress(DbtLiteError):  # run_start has failed with it
+                return warehouse_for(target.type, target.conn_id, None)[1].get("database")
+        return None
+
     def _publish(
         self, context: sdk.Context, results: Sequence[Result], checks: Sequence[Result], shown: Shown
     ) -> list[str]:
@@ -152,7 +162,7 @@ class RunEndOperator(ProjectOperator):
         group = self.task_id.removesuffix(RUN_END).removesuffix(".")
         place = [part for part in (self.dag_id, context["dag_run"].run_id, group) if part]
         files[builder.RUN_RESULTS] = artifacts.run_results_json(results, elapsed)
-        files[builder.MANIFEST] = artifacts.manifest_json(results)
+        files[builder.MANIFEST] = replace(artifacts, database=self._unnamed_database()).manifest_json(results)
         files[builder.REPORT] = artifacts.report_html(" / ".join(place), *shown())
         try:
             address = publish(self._artifacts_path, place, files)

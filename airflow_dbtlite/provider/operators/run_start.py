@@ -18,6 +18,7 @@ from airflow_dbtlite.provider.run.outcomes import (
 )
 from airflow_dbtlite.provider.run.parameters import misspelt_keys
 from airflow_dbtlite.provider.run.task_run import TaskRun
+from airflow_dbtlite.warehouses.registry import plugin_for
 
 
 class RunStartOperator(ProjectOperator):
@@ -36,6 +37,10 @@ class RunStartOperator(ProjectOperator):
                 self.log.warning("%s", hide_secrets(warning))
             if not run.among(key for task in self._project.plan.tasks.values() for key in task.nodes):
                 self._warn_of_nothing_to_do(run)
+            if self._warehouse and plugin_for(self._project.target.type).locks_users_out:
+                with self._warehouse.session() as session:
+                    session.set_query_origin(self._invocation(context, {}).origin_of(None), {})
+                    session.execute("select 1")
             results = runner.run_hooks("on-run-start")
         for result in results:
             log_result(result)

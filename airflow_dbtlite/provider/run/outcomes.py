@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from airflow_dbtlite.errors import CompileError, DbtLiteError
+from airflow_dbtlite.errors import DbtLiteError, is_retryable
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.provider.compat import sdk, versions
@@ -42,7 +42,7 @@ def airflow_errors() -> Iterator[None]:
     try:
         yield
     except DbtLiteError as error:
-        kind = sdk.AirflowFailException if isinstance(error, CompileError) else sdk.AirflowException
+        kind = sdk.AirflowException if is_retryable(error) else sdk.AirflowFailException
         raise kind(hide_secrets(str(error))) from None
 
 

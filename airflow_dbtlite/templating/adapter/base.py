@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
@@ -78,9 +77,8 @@ class Adapter(DdlMethods, SnapshotMethods):
 
     def __getattr__(self, name: str) -> Any:
         """Find a method that only this warehouse has."""
-        for plugin in () if name.startswith("_") else with_parents(self.type()):
-            if name in plugin.adapter_methods:
-                return partial(plugin.adapter_methods[name], self)
+        if not name.startswith("_") and (method := self._own_method(name)):
+            return method
         raise AttributeError(name)
 
     @property

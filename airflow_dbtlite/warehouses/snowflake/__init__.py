@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from airflow_dbtlite.warehouses.outcome import StatementError
 from airflow_dbtlite.warehouses.plugin import AssetName, AssetNamespace, WarehousePlugin
+from airflow_dbtlite.warehouses.snowflake.adapter import METHODS
 
 if TYPE_CHECKING:
     from airflow_dbtlite.warehouses.relation import Relation
@@ -21,21 +21,17 @@ def _asset_name(namespace: AssetNamespace, relation: Relation) -> AssetName:
     return server, list(stored_path(relation).to_dict().values())
 
 
-def _unless_missing(_adapter: object, read: Callable[..., Any], *args: Any) -> Any:
-    """Return no rows where Snowflake answers a question about a missing object with an error."""
-    try:
-        return read(*args)
-    except StatementError as error:
-        if error.code not in ("02000", "42S02"):
-            raise
-        return []
+def _lineage_members(members: Mapping[str, Any]) -> Mapping[str, Any]:
+    from airflow_dbtlite.warehouses.snowflake.hook import lineage_account
+
+    return {"account": lineage_account(members["account"])}
 
 
 plugin = WarehousePlugin(
     type="snowflake",
     warehouse=f"{__name__}.warehouse:SnowflakeWarehouse",
     macros=Path(__file__).with_name("macros"),
-    adapter_methods={"unless_missing": _unless_missing},
+    adapter_methods=METHODS,
     behavior_flags=("snowflake_default_transient_dynamic_tables",),
     hook=f"{__name__}.hook:connect",
     conn_types=("snowflake",),
@@ -43,7 +39,9 @@ plugin = WarehousePlugin(
     default_schema="public",
     connection_members=("account", "user", "warehouse", "role"),
     has_locks=False,
+    locks_users_out=True,
     asset_name=_asset_name,
     lineage_namespace="snowflake://{account}",
+    lineage_members=_lineage_members,
     lineage_name=str.upper,
 )

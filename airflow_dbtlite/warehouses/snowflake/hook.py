@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from urllib.parse import urlparse
+
 from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook
 
 from airflow_dbtlite.errors import CompileError
@@ -29,3 +31,10 @@ def connect(request: HookRequest) -> HookConnection:
         snowflake_conn_id=conn_id, database=database, schema=schema, session_parameters=parameters
     )
     return HookConnection(hook.get_conn, fields, query_tag=parameters.get("QUERY_TAG"))
+
+
+def lineage_account(account: str) -> str:
+    """Return an account as the provider's own operators name it to OpenLineage."""
+    from airflow.providers.snowflake.utils.openlineage import fix_snowflake_sqlalchemy_uri
+
+    return urlparse(fix_snowflake_sqlalchemy_uri(f"snowflake://{account}")).hostname or account

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from airflow_dbtlite.errors import WarehouseError
+from airflow_dbtlite.errors import DbtLiteError, WarehouseError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.base import TextRows
 from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError
 from airflow_dbtlite.warehouses.snowflake.dialect import quote_text
 
+log = logging.getLogger(__name__)
+_INSERT_BYTES, _INSERT_ROWS = 500_000, 10_000
 # Stands for a row whose only column is NULL: to Snowflake, a blank line is an error.
 _LONE_NULL = "null-5f0c1d7e9b3a4c62"
 # Every value is quoted, so a field with nothing in it is NULL.
@@ -31,7 +34,14 @@ def copy_rows(run: Callable[[str], Outcome], table: str, columns: str, rows: Tex
         file = Path(folder, "rows.csv")
         if not (count := _write(file, rows)):
             return 0
-        run(f"put {quote_text('file://' + file.as_posix())} {stage}")
+        try:
+            run(f"put {quote_text('file://' + file.as_posix())} {stage}")
+        except DbtLiteError:
+            raise
+        except Exception as error:  # of the connector, or of the library by which it reaches the storage host
+            log.warning("Cannot upload to the user's stage, so the rows are inserted: %s", mask(str(error)))
+            _insert(run, table, columns, file)
+            return count
     try:
         report = run(
             f"copy into {table} ({columns}) from {stage} file_format = ({_FORMAT})"
@@ -43,6 +53,31 @@ def copy_rows(run: Callable[[str], Outcome], table: str, columns: str, rows: Tex
             run(f"remove {stage}")
         raise _rejected_row(error) or error from None
     return count
+
+
+def _insert(run: Callable[[str], Outcome], table: str, columns: str, file: Path) -> None:
+    """Insert the rows of a file that `_write` wrote, in statements of a size that Snowflake takes."""
+    values: list[str] = []
+    size = 0
+    for row in _read(file):
+        values.append(f"({', '.join('null' if cell is None else quote_text(cell) for cell in row)})")
+        size += len(values[-1].encode())
+        if size > _INSERT_BYTES or len(values) == _INSERT_ROWS:
+            run(f"insert into {table} ({columns}) values {', '.join(values)}")
+            values, size = [], 0
+    if values:
+        run(f"insert into {table} ({columns}) values {', '.join(values)}")
+
+
+def _read(file: Path) -> Iterator[list[str | None]]:
+    """Yield the rows again. Before Python 3.12, the csv module cannot tell NULL from empty text."""
+    with file.open(encoding="utf-8", newline="") as stream:
+        record = ""
+        for line in stream:
+            if (record := record + line).count('"') % 2 == 0:
+                cells = re.findall(r'("(?:[^"]|"")*+"|[^,\n]*)[,\n]', record)
+                yield [cell[1:-1].replace('""', '"') if cell.startswith('"') else None for cell in cells]
+                record = ""
 
 
 def _require_loaded(report: Outcome, count: int) -> None:

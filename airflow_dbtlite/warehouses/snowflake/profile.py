@@ -42,6 +42,12 @@ def session_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
     return {"ABORT_DETACHED_QUERY": True} | own | {"AUTOCOMMIT": True}
 
 
+def is_refusal(error: BaseException) -> bool:
+    """Tell a refused login, which can lock the user out if it is repeated, from one that got no answer."""
+    kind = type(error)
+    return kind.__module__.startswith("snowflake.") and kind.__name__ in ("DatabaseError", "ProgrammingError")
+
+
 def target_members(output: Mapping[str, Any]) -> dict[str, Any]:
     for key in ("account", "database", "schema"):
         if output.get(key) is None:
@@ -80,7 +86,7 @@ class SnowflakeProfile:
         return str(self._target["authenticator"] or "").lower()
 
     def connect(self) -> Any:
-        from snowflake.connector.errors import DatabaseError, Error, ProgrammingError
+        from snowflake.connector.errors import Error
 
         target, retries = self._target, int(self._target["connect_retries"] or 0)
         pause, attempt = target["connect_timeout"], 0  # under dbt too it is a pause, and no limit
@@ -88,8 +94,7 @@ class SnowflakeProfile:
             try:
                 return self._connect()
             except (Error, OSError) as error:
-                # Repeating a refused password can lock the user out.
-                refused = type(error) in (DatabaseError, ProgrammingError)
+                refused = is_refusal(error)
                 if attempt == retries or (
                     refused and not (target["retry_all"] or target["retry_on_database_errors"])
                 ):

@@ -9,8 +9,8 @@ from typing import ClassVar, Self
 
 from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.relation import Path, Policy, Relation, RelationType
+from airflow_dbtlite.warehouses.snowflake.adapter import UNBOUNDED_SIZE
 
-_UNBOUNDED_SIZE = 16_777_216
 _UNQUOTED = Policy(False, False, False)
 _BUILT_TYPES = frozenset({"table", "view", "dynamic_table"})
 
@@ -45,6 +45,11 @@ class SnowflakeRelation(Relation):
     @property
     def is_iceberg_format(self) -> bool:
         return self.table_format.upper() == "ICEBERG"
+
+    def needs_to_drop(self, old_relation: SnowflakeRelation | None) -> bool:
+        """Tell whether `create or replace table` cannot put this in the old relation's place."""
+        old = old_relation
+        return old is not None and (not old.is_table or old.is_iceberg_format != self.is_iceberg_format)
 
     def as_case_sensitive(self) -> Self:
         return replace(self, path=stored_path(self))
@@ -94,4 +99,4 @@ class SnowflakeColumn(Column):
 
     def string_size(self) -> int:
         size = super().string_size()
-        return _UNBOUNDED_SIZE if self.dtype == "text" or self.char_size is None else size
+        return UNBOUNDED_SIZE if self.dtype == "text" or self.char_size is None else size

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from airflow_dbtlite.errors import CompileError, WarehouseError
+from airflow_dbtlite.errors import CompileError, RefusedLoginError, WarehouseError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.base import Session, TextRows, Warehouse
 from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
@@ -20,7 +20,7 @@ from airflow_dbtlite.warehouses.relation import Path as Name
 from airflow_dbtlite.warehouses.relation import Relation
 from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT, quote_name, quote_text
 from airflow_dbtlite.warehouses.snowflake.load import copy_rows
-from airflow_dbtlite.warehouses.snowflake.profile import SnowflakeProfile, target_members
+from airflow_dbtlite.warehouses.snowflake.profile import SnowflakeProfile, is_refusal, target_members
 from airflow_dbtlite.warehouses.snowflake.query_tags import query_tag
 from airflow_dbtlite.warehouses.snowflake.relation import (
     SnowflakeColumn,
@@ -79,6 +79,7 @@ class SnowflakeWarehouse(Warehouse):
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
         super().__init__(connect, file=file)
         self._idle: list[_Link] = []
+        self._refusal: str | None = None
 
     @classmethod
     def describe(cls, output: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,6 +96,8 @@ class SnowflakeWarehouse(Warehouse):
             while not self._is_alive(link := self._idle.pop()):
                 link.connection.close(retry=False)
             return link
+        if self._refusal:
+            raise RefusedLoginError(self._refusal)
         try:
             connection = self._connect()
         except CompileError:
@@ -104,6 +107,9 @@ class SnowflakeWarehouse(Warehouse):
                 raise CompileError(
                     "The snowflake driver is not installed. Run: pip install 'airflow-dbtlite[snowflake]'"
                 ) from None
+            if is_refusal(error):
+                self._refusal = mask(f"Snowflake refused the login, which is not tried again: {error}")
+                raise RefusedLoginError(self._refusal) from None
             raise WarehouseError(mask(f"Could not connect to Snowflake: {error}")) from None
         return _Link(connection, connection.warehouse, connection.warehouse)
 

@@ -9,6 +9,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from airflow_dbtlite.warehouses.registry import plugin_for
 from tests.support.examples import deployed
 
 pytest_plugins = ["tests.support.airflow"]
@@ -153,6 +154,32 @@ def test_a_task_has_one_connection_and_tags_every_query(airflow, shop):
         (airflow.dag_id, "both", "manual__", "finance")
     }
     assert shop.sql("select a from app.n") == ["builder small"]
+
+
+def test_a_run_tries_a_wrong_password_once(airflow, shop):
+    shop.configure("on-run-end: [select 1]")
+    shop.write({"models/n.sql": "select 1 as id"})
+    shop.traffic.refusal = "Incorrect username or password was specified."
+    retries = "default_args={'retries': 2, 'retry_delay': timedelta(0)}"
+    airflow.write(shop, f"dag = DbtLiteDag(DAG_ID, {retries}, **PROJECT)")
+    run = airflow.run()
+    assert run.tasks("failed") == {"run_start", "run_end"}
+    assert "Snowflake refused the login" in run.log
+    assert len(shop.traffic.logins) == 1
+
+
+def test_a_published_manifest_names_the_connections_database(airflow, shop, tmp_path):
+    airflow.write(shop, f"dag = DbtLiteDag(DAG_ID, artifacts_path='{tmp_path}/out', **PROJECT)")
+    assert airflow.run().state == "success"
+    (file,) = tmp_path.glob("out/*/*/manifest.json")
+    assert json.loads(file.read_bytes())["nodes"]["model.shop.m"]["database"] == shop.database_name
+
+
+def test_the_account_is_named_to_openlineage_as_by_the_provider(airflow):
+    members = plugin_for("snowflake").lineage_members
+    accounts = ("xy12345", "xy12345.eu-west-1", "Acme-Prod")
+    named = [airflow.worker.submit(members, {"account": name}).result()["account"] for name in accounts]
+    assert named == ["xy12345.us-west-1.aws", "xy12345.eu-west-1.aws", "acme-prod"]
 
 
 def test_a_deferred_gate_checks_with_its_tasks_schema_and_tag(airflow, shop):

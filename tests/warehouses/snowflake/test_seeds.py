@@ -154,3 +154,12 @@ def test_a_projects_default_materialization_runs_under_its_own_tag(project):
     })  # fmt: skip
     project.run("seed")
     assert project.statements[-2:] == ["alter session set query_tag = 'mine'", "select 'own'"]
+
+
+def test_the_rows_are_inserted_where_the_stage_cannot_be_reached(project, monkeypatch):
+    monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.load._INSERT_ROWS", 2)
+    project.traffic.answers["put 'file"] = OSError("No route to the storage host")
+    project.write({"seeds/places.csv": 'id,name\n1,"it\'s ""a"",\n\\b"\n2,\n3,Zürich\n'})
+    assert "so the rows are inserted" in project.run("seed")
+    assert project.sql(ROWS) == ['1|it\'s "a",\n\\b', "2|~", "3|Zürich"]
+    assert len(changes(project)) == 1

@@ -13,7 +13,7 @@ ACCESS = "copy_grants=true, row_access_policy='pol on (id)', table_tag=\"t = 'x'
 DYNAMIC = "materialized='dynamic_table', snowflake_warehouse='w'"
 UNKNOWN_TO_SQLGLOT = re.compile(
     r"show (grants|dynamic)|(alter|drop) dynamic|alter table \S+ (resume recluster|alter column .* comment )"
-    r"|grant .* to database role"
+    r"|grant .* to database role|create .* copy tags"
 )
 
 
@@ -41,14 +41,16 @@ def result(*rows):
 
 def test_a_table_with_every_config(project):
     project.write({"models/m.yml": DOCS})
-    project.traffic.answers["create or replace"] = f"create table app.m as {QUERY}"
+    project.sql("create schema app; create table app.m (id int)")
+    project.traffic.answers["create or replace"] = f"create or replace table app.m as {QUERY}"
     project.traffic.answers |= {"set x": DONE, "comment on": DONE}
     config = f"""materialized='table', cluster_by=['id', 'v'], automatic_clustering=true, {ACCESS},
+        copy_tags=true, change_tracking=true,
         sql_header='set x = 1;', persist_docs={{'relation': true, 'columns': true}}"""
     assert sent(project, config) == [
         "set x = 1",
-        "create or replace transient table db.app.m copy grants with row access policy pol on (id) "
-        f"with tag (t = 'x') as ( select * from ( {QUERY} ) order by id, v )",
+        "create or replace transient table db.app.m copy grants copy tags with row access policy pol on (id) "
+        f"with tag (t = 'x') change_tracking = true as ( select * from ( {QUERY} ) order by id, v )",
         "alter table db.app.m cluster by (id, v)",
         "alter table db.app.m resume recluster",
         r"comment on table db.app.m is 'it''s $$ a\\b'",
@@ -58,6 +60,7 @@ def test_a_table_with_every_config(project):
 
 def test_a_secure_view_has_its_column_comments_in_its_definition(project):
     project.write({"models/m.yml": DOCS})
+    project.sql("create schema app; create view app.m as select 1 as id")
     project.traffic.answers["create or replace"] = DONE
     assert sent(project, "secure=true, copy_grants=true, persist_docs={'columns': true}") == [
         rf"""create or replace secure view db.app.m ( "ID" comment 'C:\\', "V" ) copy grants as ( {QUERY} )"""
@@ -75,9 +78,9 @@ models:
       - {name: id, data_type: int}
 """
     })  # fmt: skip
-    project.traffic.answers["create or replace"] = DONE  # fakesnow counts a table's constraint as a column
+    project.traffic.answers["create table"] = DONE  # fakesnow counts a table's constraint as a column
     assert sent(project, "materialized='table', transient=false, contract={'enforced': true}") == [
-        "create or replace table db.app.m ( v TEXT not null, id int, primary key (id) ) "
+        "create table db.app.m ( v TEXT not null, id int, primary key (id) ) "
         f"as ( select v, id from ( {QUERY} ) as model_subq )"
     ]
 
@@ -174,6 +177,69 @@ def test_a_project_may_tag_queries_but_its_default_table_does_not_win(project):
     })  # fmt: skip
     assert sent(project, "materialized='table'") == [
         "alter session set query_tag = 'mine'",
-        f"create or replace transient table db.app.m as ( {QUERY} )",
+        f"create transient table db.app.m as ( {QUERY} )",
         "alter session set query_tag = 'old'",
     ]
+
+
+def test_a_first_build_has_nothing_to_copy_and_replaces_no_table_that_its_look_up_missed(project):
+    config = "materialized='incremental', copy_grants=true, copy_tags=true"
+    assert sent(project, config) == [f"create transient table db.app.m as ( {QUERY} )"]
+    project.sql("insert into app.m values (2, 'kept')")
+    project.traffic.answers["show objects like 'M'"] = "show objects like 'OTHER' in schema app"
+    assert "already exists" in project.run("run", fails=True)
+    assert project.sql("select count(*) from app.m") == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "stored", "is_changed"),
+    [
+        ("varchar", 16777216, False),
+        ("varchar(20)", 20, False),
+        ("varchar", 20, True),
+        ("varchar(30)", 20, True),
+    ],
+)
+def test_the_length_that_a_view_gives_a_cast_is_no_change_of_schema(project, declared, stored, is_changed):
+    project.sql("create schema app; create table app.m (v varchar)")
+    config = "materialized='incremental', on_schema_change='fail', contract={'enforced': true}"
+    project.write(
+        {
+            "models/m.yml": f"models: [{{name: m, columns: [{{name: v, data_type: '{declared}'}}]}}]",
+            "models/m.sql": f"{{{{ config({config}) }}}} select 'a' as v",
+        }
+    )
+    project.traffic.answers["describe table"] = lambda sql: result(
+        {"name": "V", "type": f"VARCHAR({134217728 if '__dbt_tmp' in sql else stored})"}
+    )
+    assert ("out of sync" in project.run("run", fails=is_changed)) == is_changed
+
+
+def test_a_models_hook_outside_the_transaction_does_not_run_and_says_so(project):
+    project.sql("create table log (n int)")
+    project.configure("seeds: {+post_hook: {sql: insert into log values (1), transaction: false}}")
+    hook = "{{ config(post_hook=after_commit('insert into log values (2)')) }}"
+    project.write({"models/m.sql": hook + QUERY, "seeds/s.csv": "id\n1"})
+    assert "m: as under dbt, a hook with `transaction: false` does not run" in project.run(
+        "build --warn-error"
+    )
+    assert project.sql("select n from log") == ["1"]
+
+
+def test_what_packages_call_on_the_adapter_and_on_relations(project):
+    rows = [("SELECT", "ROLE", "ANALYST"), ("OWNERSHIP", "ROLE", "BUILDER"), ("SELECT", "SHARE", "OUT")]
+    project.traffic.answers["show grants"] = result(
+        *(dict(zip(("privilege", "granted_to", "grantee_name"), row, strict=True)) for row in rows)
+    )
+    project.write(
+        {
+            "models/m.sql": """{{ config(cluster_by=['a', 'b']) }}{% if execute %}
+            {% set stored, table = adapter.build_catalog_relation(config.model), this.incorporate(type='table') %}
+            {{ adapter.standardize_grants_dict(run_query('show grants on table t')) }} {{ stored.catalog_type }}
+            {{ stored.cluster_by }} {{ stored.is_transient }}
+            {{ table.needs_to_drop(this.incorporate(type='view')) }} {{ table.needs_to_drop(table) }}
+            {{ table.needs_to_drop(none) }}{% endif %}"""
+        }
+    )
+    shown = " ".join(project.run("compile --select m").split())
+    assert "{'SELECT': ['ANALYST']} INFO_SCHEMA a, b True True False False" in shown

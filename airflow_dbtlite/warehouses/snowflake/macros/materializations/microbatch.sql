@@ -4,7 +4,7 @@
 #}
 {% macro snowflake___begin_staged_batches() %}
   {% do _refuse_iceberg() %}
-  {% do run_hooks(pre_hooks, inside_transaction=false) %}
+  {% do _run_outside_hooks('incremental', pre_hooks) %}
   {% do run_hooks(pre_hooks, inside_transaction=true) %}
   {{ return(make_temp_relation(this.incorporate(type='table'), '__dbt_batches')) }}
 {% endmacro %}

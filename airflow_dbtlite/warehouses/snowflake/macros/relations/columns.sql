@@ -23,3 +23,12 @@
   {% endcall %}
   {% do dbt.default__alter_relation_add_remove_columns(relation, none, remove_columns) %}
 {% endmacro %}
+
+{# A view describes a cast to text with the greatest length, whatever a table of that type has. The contract decides. #}
+{% macro snowflake__check_for_schema_changes(source_relation, target_relation) %}
+  {% set new_columns, stored = adapter.get_columns_in_relation(source_relation), adapter.get_columns_in_relation(target_relation) %}
+  {% if _has_contract() %}
+    {% set new_columns = adapter.with_declared_lengths(new_columns, stored, model['columns'].values()) %}
+  {% endif %}
+  {{ return(_schema_changes(new_columns, stored)) }}
+{% endmacro %}

@@ -14,7 +14,7 @@
 {%- set keys = _cluster_keys() -%}
 {{ config.get('sql_header') or '' }}
 create or replace {{ 'transient ' if config.get('transient') is none or config.get('transient') }}table {{ relation.render() }}
-{{- ' ' ~ get_table_columns_and_constraints() if _has_contract() }}{{ _access_clauses() }} as (
+{{- ' ' ~ get_table_columns_and_constraints() if _has_contract() }}{{ _access_clauses(copies_tags=true) }}{{ _change_tracking() }} as (
 {%- if keys %}
 select * from (
 {{ query }}
@@ -68,9 +68,20 @@ from (
   {{ return(_as_list(config.get('cluster_by')) | join(', ')) }}
 {% endmacro %}
 
-{% macro _access_clauses(copies_grants=true) -%}
+{% macro _change_tracking() %}
+  {% set value = config.get('change_tracking') %}
+  {% if value is not none and value | lower not in ('true', 'false') %}
+    {% do exceptions.raise_compiler_error("change_tracking must be true or false, not '" ~ value ~ "'.") %}
+  {% endif %}
+  {{ return('' if value is none else '\nchange_tracking = ' ~ value | lower) }}
+{% endmacro %}
+
+{% macro _access_clauses(copies_grants=true, copies_tags=false) -%}
 {%- if copies_grants and config.get('copy_grants') %}
 copy grants
+{%- endif %}
+{%- if copies_tags and config.get('copy_tags') %}
+copy tags
 {%- endif %}
 {%- if config.get('row_access_policy') %}
 with row access policy {{ config.get('row_access_policy') }}
@@ -80,7 +91,7 @@ with tag ({{ config.get('table_tag') }})
 {%- endif %}
 {%- endmacro %}
 
-{# `external_volume` and the `base_location` configs have no effect without one of these. #}
+{# `external_volume`, `partition_by` and Iceberg's other configs have no effect without one of these. #}
 {% macro _refuse_iceberg() %}
   {% for name, native in [('table_format', 'default'), ('catalog_name', 'info_schema'), ('catalog', 'info_schema')] %}
     {% if (config.get(name) or native) | lower != native %}

@@ -9,7 +9,9 @@
     {% endif %}
     {% call statement(statement_name) %}{{ get_create_table_as_sql(true, target_relation, sql) }}{% endcall %}
   {% elif existing_relation is none %}
-    {% call statement(statement_name) %}{{ get_create_sql(target_relation, sql) }}{% endcall %}
+    {% set text = get_create_sql(target_relation, sql) %}
+    {% set is_from_hook = pre_hooks and load_cached_relation(target_relation) is not none %}
+    {% call statement(statement_name) %}{{ text if is_from_hook else _without_replace(text, target_relation) }}{% endcall %}
   {% elif not existing_relation.can_be_replaced %}
     {% do exceptions.raise_compiler_error(
       existing_relation ~ ' is not a table, view or dynamic table, so it is left alone. Drop it, or set another `alias`.'
@@ -22,6 +24,16 @@
     {% do adapter.drop_relation(existing_relation) %}
     {% do adapter.rename_relation(built, target_relation) %}
   {% endif %}
+{% endmacro %}
+
+{# If the look-up missed a relation, this fails where `or replace` would lose its history. There is nothing to copy from. #}
+{% macro _without_replace(text, relation) %}
+  {% set re = modules.re %}
+  {% set found = re.search('(?is)\\bcreate\\s+or\\s+replace(\\s+(?:\\w+\\s+){1,3}' ~ re.escape(relation.render()) ~ '.*?\\sas\\s*\\()', text) %}
+  {% if not found %}
+    {{ return(text) }}
+  {% endif %}
+  {{ return(text[:found.start()] ~ 'create' ~ re.sub('(?im)^\\s*copy (grants|tags)\\b', '', found.group(1)) ~ text[found.end():]) }}
 {% endmacro %}
 
 {% macro snowflake__get_replace_sql(existing_relation, target_relation, sql) %}
