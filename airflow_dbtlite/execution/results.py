@@ -12,6 +12,7 @@ from airflow_dbtlite.templating.invocation import Batches
 Status = Literal[
     "success", "error", "skipped", "pass", "fail", "warn", "runtime error", "no-op", "partial success"
 ]
+VERSION_KEY = "project_version"  # of `adapter_response`, in a DAG run's artifacts
 FAILED = frozenset({"error", "fail", "runtime error", "partial success"})
 
 

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import logging
 import os
+import shutil
 import tempfile
 import time
 import zlib
@@ -26,6 +27,7 @@ T = TypeVar("T")
 DAY = 24 * 3600  # in seconds
 KEEP_DAYS = 14
 CHECKSUM_SIZE = 4
+DIGEST_SIZE = 32
 CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes followed by their own CRC-32
 
 
@@ -46,7 +48,7 @@ def cache_dir() -> Path:
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:DIGEST_SIZE]
 
 
 def _engine_files(folder: str = str(Path(__file__).parents[1])) -> Iterator[os.DirEntry[str]]:
@@ -111,7 +113,7 @@ def _prune(folder: Path, day: float) -> None:
         for entry in folder.iterdir():
             with contextlib.suppress(OSError):
                 if entry.stat().st_mtime < (day - KEEP_DAYS) * DAY:
-                    entry.unlink()
+                    shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
 
 
 def intact_entry(name: str) -> Path | None:
@@ -131,12 +133,21 @@ def cached(kind: str, key: object, shape: type[T], build: Callable[[], T], editi
 
     The reprs of the two must cover all that the value depends on.
     """
-    name, head = f"{kind}-{digest(engine_digest(), key)}", digest(edition).encode()
-    if path := intact_entry(name):
+    if (value := last_cached(kind, key, shape, digest(edition))) is None:
+        value = build()
+        write_entry(_name(kind, key), digest(edition).encode(), msgspec.msgpack.encode(value))
+    return value
+
+
+def last_cached(kind: str, key: object, shape: type[T], edition_digest: str = "") -> T | None:
+    """Return what `cached` has stored, by default of any edition."""
+    if path := intact_entry(_name(kind, key)):
         # Another process may have just pruned it.
         with contextlib.suppress(OSError), path.open("rb", buffering=0) as file:
-            if file.read(len(head)) == head:
+            if file.read(DIGEST_SIZE).startswith(edition_digest.encode()):
                 return msgspec.msgpack.decode(memoryview(file.readall())[:-CHECKSUM_SIZE], type=shape)
-    value = build()
-    write_entry(name, head, msgspec.msgpack.encode(value))
-    return value
+    return None
+
+
+def _name(kind: str, key: object) -> str:
+    return f"{kind}-{digest(engine_digest(), key)}"

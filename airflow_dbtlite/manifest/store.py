@@ -97,6 +97,10 @@ def _lookup_name(node: Node) -> str | None:
     return node.name if node.resource_type in REFERABLE or node.resource_type == "source" else None
 
 
+def cache_key(project_dir: Path, target: TargetProfile, vars: Mapping[str, Any]) -> object:
+    return str(project_dir), target, vars
+
+
 class Manifest:
     """A compiled project, with the target and vars that it was compiled for. Safe to share among threads."""
 
@@ -123,7 +127,7 @@ class Manifest:
     @property
     def cache_key(self) -> object:
         """With `edition`, a key for `cache.cached` that changes whenever this manifest could."""
-        return str(self.project_dir), self.target, self.vars
+        return cache_key(self.project_dir, self.target, self.vars)
 
     @property
     def edition(self) -> object:
@@ -188,6 +192,9 @@ class Manifest:
                 raise CompileError(f"The project has no '{unique_id}'.{did_you_mean(unique_id, self.nodes)}")
             self._loaded[unique_id] = _decode_node(found[0])
         return self._loaded[unique_id]
+
+    def has(self, unique_id: str) -> bool:
+        return unique_id in self._loaded or bool(self._column("select 1 from nodes where id = ?", unique_id))
 
     def named(self, name: str) -> list[Node]:
         """Return the models, seeds, snapshots and source tables with this name."""

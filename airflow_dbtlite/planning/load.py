@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from airflow_dbtlite.manifest.cache import cached
+from airflow_dbtlite.manifest.cache import cached, last_cached
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.plan import Plan
@@ -25,4 +25,10 @@ def load_plan(
 
         return make_plan(manifest, options, namespaces)
 
-    return cached("plan", (manifest.cache_key, options, namespaces), Plan, build, manifest.edition)
+    key = (manifest.cache_key, options, namespaces is None)
+    return cached("plan", key, Plan, build, (manifest.edition, namespaces))
+
+
+def last_plan(cache_key: object, options: PlanOptions) -> Plan | None:
+    """Return the plan with assets that this machine last made, from whichever version of the project."""
+    return last_cached("plan", (cache_key, options, False), Plan)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.planning.task_settings import TaskSettings
 
 RUN_START = "run_start"
@@ -44,3 +45,16 @@ class Plan(Struct, frozen=True):
     folders: tuple[Folder, ...]  # each after its parent
     assets: Assets = Assets()
     warnings: tuple[str, ...] = ()  # about its selection and its tests
+
+    def task(self, task_id: str) -> Task:
+        if task_id not in self.tasks:
+            raise CompileError(f"The project no longer has the task {task_id}.")
+        return self.tasks[task_id]
+
+    def above(self, task_id: str) -> list[str]:
+        """Return the ids of all the tasks that one waits for, in the plan's order."""
+        found = set(self.task(task_id).upstream)
+        for key in reversed(self.tasks):
+            if key in found:
+                found.update(self.tasks[key].upstream)
+        return [key for key in self.tasks if key in found]

@@ -30,6 +30,15 @@ def attach(operator: Any, task_id: str, assets: Assets, asset: Callable[[str], A
         operator.inlets = [*operator.inlets, *map(asset, inlets)]
     if outlets := assets.at_end if task_id == RUN_END else assets.outlets.get(task_id):
         operator.outlets = [*operator.outlets, *map(asset, outlets)]
+        operator._planned_outlets = outlets
+
+
+def replace_outlets(operator: Any, uris: Iterable[str]) -> None:
+    """Give a running task the outlets of the version that it builds, in place of those of its import."""
+    internals.keep_outlets(
+        operator, lambda outlet: getattr(outlet, "uri", None) not in operator._planned_outlets
+    )
+    operator.outlets += as_assets(uris)
 
 
 def drop_incomplete_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.compiler.load import load_manifest
 from airflow_dbtlite.compiler.siblings import ProjectSet
-from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.errors import CompileError, DbtLiteError, did_you_mean
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
-from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.load import load_plan
+from airflow_dbtlite.manifest.store import Manifest, cache_key
+from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.planning.load import last_plan, load_plan
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.planning.plan import Plan
 from airflow_dbtlite.planning.task_ids import label
@@ -33,6 +34,8 @@ class Project:
     options: PlanOptions | None = None  # None for a hand-made task, which belongs to no plan
     templating: Templating = field(default_factory=Templating)
     target_of: Callable[[Path], Target] | None = None  # for the projects beside it; by default, `target`
+    artifacts_path: Any = None
+    copy: Path | None = None  # the folder of an earlier version, which is read in place of `directory`
 
     def __post_init__(self) -> None:
         if not isinstance(self.target, Target):
@@ -45,21 +48,34 @@ class Project:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Airflow copies and pickles tasks, and an open manifest survives neither.
-        return Project, (
-            self.directory,
-            self.target,
-            self.vars,
-            self.options,
-            self.templating,
-            self.target_of,
-        )
+        return Project, tuple(getattr(self, member.name) for member in fields(self))
 
     @cached_property
     def manifest(self) -> Manifest:
-        placeholders = self.templating.at_import(self.given_vars)
         beside = ProjectSet(self.directory.parent, lambda folder: profile_of(self._sibling(folder.name)))
-        vars = {**self.vars, **placeholders}
-        return load_manifest(self.directory.resolve(), profile_of(self.target), vars, beside=beside)
+        return load_manifest(*self._compiled_from, beside=beside)
+
+    @property
+    def _compiled_from(self) -> tuple[Path, TargetProfile, dict[str, Any]]:
+        vars = {**self.vars, **self.templating.at_import(self.given_vars)}
+        return (self.copy or self.directory).resolve(), profile_of(self.target), vars
+
+    @cached_property
+    def fault(self) -> DbtLiteError | None:
+        """Why the project's files cannot be compiled or planned."""
+        try:
+            _ = self.plan
+        except DbtLiteError as error:
+            return error
+        return None
+
+    @property
+    def files(self) -> str | None:
+        """The digest of the project's files, unless they have a fault."""
+        return None if self.fault else self.manifest.header.files_digest
+
+    def last_plan(self) -> Plan | None:
+        return last_plan(cache_key(*self._compiled_from), self.options) if self.options else None
 
     def _sibling(self, folder: str) -> Target:
         target = self.target_of(self.directory.parent / folder) if self.target_of else self.target

@@ -2,13 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.support import airflow_shop
+from tests.support import airflow_deployment, airflow_shop
 from tests.support.airflow import AIRFLOW_2, connection, dag_file
+from tests.support.airflow_deployment import EDITED, HeldRun
 from tests.support.airflow_scheduler import Scheduler
 from tests.support.airflow_shop import ORDERS_BRANCH, load
 from tests.support.examples import EXAMPLES, deployed
@@ -119,6 +121,12 @@ def audited(postgres_server, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def changing(postgres_server, tmp_path_factory):
+    with postgres_server.fresh() as database:
+        yield Project(tmp_path_factory.mktemp("changing") / "shop", database)
+
+
+@pytest.fixture(scope="module")
 def warehouse(postgres_server):
     """The database of the examples."""
     with postgres_server.fresh() as database:
@@ -126,12 +134,14 @@ def warehouse(postgres_server):
 
 
 @pytest.fixture(scope="module")
-def airflow(shop, audited, warehouse, postgres_server, tmp_path_factory):
+def airflow(shop, audited, changing, warehouse, postgres_server, tmp_path_factory):
     home = tmp_path_factory.mktemp("airflow")
     (home / "dags").mkdir()
     (home / "dags/shop.py").write_text(dag_file(shop, "unused", DAGS))
     (home / "dags/audited.py").write_text(dag_file(audited, "shop", AUDITED_DAG))
+    airflow_deployment.install(changing, home)
     settings = connection(shop) | {
+        "AIRFLOW_CONN_DEPLOYED": changing.database.url,
         "AIRFLOW_CONN_AUDITED": audited.database.url,
         "AIRFLOW_CONN_SHOP_WAREHOUSE": warehouse.url,
         "SHOP_WAREHOUSE_TYPE": "postgres",
@@ -144,7 +154,7 @@ def airflow(shop, audited, warehouse, postgres_server, tmp_path_factory):
         Scheduler(home, metadata, settings).running(triggerer=True) as scheduler,
     ):
         scheduler.wait_until(
-            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["14"]
+            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["15"]
         )
         yield scheduler
 
@@ -340,3 +350,57 @@ def test_a_project_runs_when_the_public_model_that_it_reads_has_passed_its_tests
     airflow.airflow("dags", "trigger", "domain_billing")
     assert wait_for_end(airflow, "domain", "domain_finance")[1:] == ["domain_finance|success"]
     assert warehouse.sql("select revenue from finance.revenue") == ["200"]
+
+
+def test_a_deployment_in_flight_leaves_the_run_its_version_and_a_broken_one_fails_the_next(airflow, changing):
+    run = HeldRun(airflow, changing)
+    changing.write(EDITED | {"models/broken.sql": "select * from {{ ref('nowhere') }}"})
+    airflow.reparse("deployed")
+    if not AIRFLOW_2:  # as on a new worker, which has only artifacts_path
+        run.forget("*")
+    assert run.release() == "success"
+    assert changing.sql("select * from app.child") == ["1|1"]
+    assert run.artifact("manifest.json")["nodes"]["model.shop.parent"]["raw_code"] == "select 1 as p"
+    (kept,) = run.published.glob(".versions/*")
+    assert {kept.name} == {f"version-{version}" for version in run.versions().values()}
+
+    run.trigger()
+    assert (airflow.finished_run("deployed"), run.failed()) == ("failed", {"run_start", "run_end"})
+    assert "ref('nowhere') matches no model" in run.log("run_start")
+
+
+def test_a_deployment_with_no_copy_fails_only_what_changed_and_a_clear_takes_it(airflow, changing):
+    run = HeldRun(airflow, changing)
+    changing.write({"models/parent.sql": EDITED["models/parent.sql"], "models/added.sql": "select 1 as id"})
+    airflow.reparse("deployed")
+    run.forget("version-*")
+    run.forget("files-*")
+    shutil.rmtree(run.published)
+    assert (run.release(), run.failed()) == ("failed", {"model.child", "run_end"})
+    assert "The project has changed since model.parent ran" in run.log("model.child")
+    assert run.artifact("manifest.json")["nodes"]["model.shop.parent"]["raw_code"] == ""
+    assert changing.sql("select to_regclass('app.child'), to_regclass('app.added')") == ["~|~"]
+
+    airflow.airflow("tasks", "clear", "deployed", "--task-regex", "model.parent", "--downstream", "--yes")
+    assert airflow.finished_run("deployed") == "success"
+    assert changing.sql("select * from app.child") == ["2|1"]
+    versions = run.versions()
+    assert versions["held"] != versions["parent"] == versions["child"]
+
+
+def test_a_deployment_that_removes_a_failed_or_a_waiting_task_leaves_the_run_red(airflow, changing):
+    run = HeldRun(airflow, changing, {"models/bad.sql": "select 1 / 0 as id"})
+    airflow.wait_until(lambda: "model.bad" in run.failed())
+    (changing.dir / "models/bad.sql").rename(changing.dir / "models/renamed.sql")
+    changing.write({"models/aside.sql": ""})  # half copied
+    airflow.reparse("deployed")
+    airflow.wait_until(lambda: airflow.tasks("deployed")["model.aside"] == "removed")
+    assert (run.release(), run.failed()) == ("failed", {"run_end"})
+    for task_id in ("model.bad", "model.aside"):
+        assert f"The task {task_id} has left the DAG" in run.log("run_end")
+    statuses = {r["unique_id"]: r["status"] for r in run.artifact("run_results.json")["results"]}
+    assert [statuses[f"model.shop.{name}"] for name in ("bad", "aside", "child")] == [
+        "error",
+        "error",
+        "success",
+    ]

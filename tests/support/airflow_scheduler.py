@@ -37,6 +37,10 @@ class Scheduler:
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{self.port}/execution/",
             "AIRFLOW__API_AUTH__JWT_SECRET": secrets.token_hex(32),
+            "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
+            "AIRFLOW__CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": "0",
+            # With this, an Airflow that deactivates the assets that are only inlets does so at once.
+            "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "2",
             "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
             f"AIRFLOW__{'SCHEDULER' if AIRFLOW_2 else 'DAG_PROCESSOR'}__MIN_FILE_PROCESS_INTERVAL": "3600",
         }
@@ -109,6 +113,15 @@ class Scheduler:
             assert time.monotonic() < deadline, f"Airflow got stuck at {self.tasks('%')}. See {self.home}"
             time.sleep(0.3)
         return found
+
+    def reparse(self, dag_id):
+        """Have the DAG processor import a DAG's file now."""
+        parsed = f"select last_parsed_time from dag where dag_id = '{dag_id}'"
+        before = self.metadata.sql(parsed)
+        place = "fileloc" if AIRFLOW_2 else "bundle_name, relative_fileloc"
+        self.metadata.sql(f"""insert into dag_priority_parsing_request (id, {place})
+            select md5(random()::text), {place} from dag where dag_id = '{dag_id}'""")
+        self.wait_until(lambda: self.metadata.sql(parsed) != before)
 
     def finished_run(self, dag_id):
         """Wait for a DAG's only run to end, and return its state."""

@@ -13,7 +13,7 @@ import jinja2
 
 from airflow_dbtlite.execution.artifacts.timeline import Span, Timeline, Waits, timeline_of
 from airflow_dbtlite.execution.nodes.freshness import NEVER
-from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.execution.results import VERSION_KEY, Result
 from airflow_dbtlite.manifest.nodes import Freshness, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask, secrets
@@ -69,6 +69,7 @@ def render(
         began=timeline.spans[0].result.timing[0].started_at.astimezone(UTC) if timeline.spans else None,
         counts=Counter(map(_tone, results)),
         results=ranked,
+        versions={r.unique_id: name for r in results if (name := r.adapter_response.get(VERSION_KEY))},
         problems=sorted(problems, key=lambda problem: (not problem.result.failed, -len(problem.blocked))),
         more_problems=len(troubled) - len(problems),
         max_blocked=MAX_BLOCKED,

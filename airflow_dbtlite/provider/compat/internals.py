@@ -68,6 +68,14 @@ def keep_outlets(task: Any, keeps: Callable[[Any], bool]) -> None:
     task.outlets = list(filter(keeps, task.outlets))
 
 
+def is_dag_processor() -> bool:
+    """Tell Airflow's DAG processor, or a worker, from a user's own import of a DAG file."""
+    if not sdk.AIRFLOW_3:
+        return str(import_module("multiprocessing").current_process().name).startswith("DagFileProcessor")
+    runner = sys.modules.get("airflow.sdk.execution_time.task_runner")
+    return type(getattr(runner, "SUPERVISOR_COMMS", None)).__name__ == "CommsDecoder"
+
+
 def is_failed_deferral(next_method: str) -> bool:
     """Tell whether a task is resumed because its trigger failed or timed out."""
     return next_method == "__fail__"

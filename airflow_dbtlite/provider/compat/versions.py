@@ -91,6 +91,29 @@ def task_states(context: sdk.Context) -> dict[str, str | None]:
     }
 
 
+def states_of(context: sdk.Context, task_ids: Sequence[str]) -> dict[str, str | None]:
+    """Return the states of those of these tasks that the run has."""
+    run: Any = context["dag_run"]
+    if AIRFLOW_3:
+        states = context["ti"].get_task_states(
+            dag_id=run.dag_id, run_ids=[run.run_id], task_ids=list(task_ids)
+        )
+        return dict(states.get(run.run_id, {}))
+    found = run.fetch_task_instances(dag_id=run.dag_id, run_id=run.run_id, task_ids=list(task_ids))
+    return {ti.task_id: ti.state for ti in found}
+
+
+def times_cleared(context: sdk.Context) -> int:
+    """Count the clears of the run. Airflow 2 and early 3 count only those of a run that had ended."""
+    return int(getattr(context["dag_run"], "clear_number", 0) or 0)
+
+
+def was_cleared(context: sdk.Context) -> bool:
+    """Tell whether the task was cleared after an attempt. A clear raises its limit of tries."""
+    instance: Any = context["ti"]
+    return bool(instance.max_tries > (context["task"].retries or 0))
+
+
 def pull_each(context: sdk.Context, task_ids: Sequence[str], key: str) -> list[Any]:
     """Return the XComs that exist. That is one query on Airflow 2; Airflow 3 has a request a task."""
     if not task_ids:

@@ -46,6 +46,7 @@ class Arguments:
 
     _chain: Chain | None = None  # from job_dags
     _project: Project | None = None  # from project_dags, which has loaded it already
+    _outlasts_faults: bool = True  # project_dags has its own DAG for a project with a fault
 
     def __post_init__(self) -> None:
         check_destination(self.artifacts_path)

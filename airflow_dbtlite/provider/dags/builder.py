@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from airflow_dbtlite.planning.options import FreshnessGate
-from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Folder, Task
+from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Folder, Plan, Task
 from airflow_dbtlite.planning.task_ids import group_id
 from airflow_dbtlite.provider.assets import as_asset, attach
 from airflow_dbtlite.provider.compat import internals, sdk, shortcuts, versions
@@ -27,23 +27,23 @@ TRIGGER_RULES = {"end": "all_done", "on_error": "none_skipped"}
 class Builder:
     """Adds a project's tasks to a group. When Airflow imports the DAG to run one, it adds only that one."""
 
-    def __init__(self, root: sdk.TaskGroup, project: Project, arguments: Arguments) -> None:
+    def __init__(self, root: sdk.TaskGroup, project: Project, plan: Plan, arguments: Arguments) -> None:
         self._root = root
         self._prefix: str = root.child_id("")
         self._project = project
-        self._tasks = project.plan.tasks
+        self._plan, self._tasks = plan, plan.tasks
         self._gate = arguments.gate or FreshnessGate()
         self._arguments = arguments
         defaults = {**root.dag.default_args, **(root.default_args or {})}
         self._alerts = arguments.on_warning_callback or defaults.get("on_warning_callback")
-        self._exposures = by_unique_id(arguments.exposures, project.manifest)
+        self._exposures = by_unique_id(arguments.exposures, project, plan)
         self._groups: dict[Folder, sdk.TaskGroup] = {(): root}
         self._built: dict[str, ProjectOperator] = {}
         self._asset = cache(as_asset)
         self._building = False
 
     def build(self) -> None:
-        for folder in self._project.plan.folders:
+        for folder in self._plan.folders:
             self._groups[folder] = self._group(folder)
         named = self._own_id(shortcuts.only_task(self._root.dag.dag_id))
         if named is None:
@@ -79,7 +79,7 @@ class Builder:
         for task_id in task_ids:
             task = self._tasks[task_id]
             operator = self._built[task_id] = self._operator(task_id, task)
-            attach(operator, task_id, self._project.plan.assets, self._asset)
+            attach(operator, task_id, self._plan.assets, self._asset)
             shortcuts.set_upstream(
                 operator, (self._built[key] for key in task.upstream if key in self._built)
             )
@@ -116,7 +116,7 @@ class Builder:
         if task.kind == "start":
             return RunStartOperator(**arguments)
         if task.kind == "end":
-            return RunEndOperator(artifacts_path=self._arguments.artifacts_path, **arguments)
+            return RunEndOperator(**arguments)
         # These are spelled out to overrule default_args: a skip would leak through trigger rules.
         return SourceFreshnessSensor(
             source=task.nodes[0],

@@ -14,6 +14,7 @@ from airflow_dbtlite.errors import CompileError, DbtLiteError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
+from airflow_dbtlite.provider.dags.broken import plan_or_last
 from airflow_dbtlite.provider.dags.builder import Builder
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.var_templates import Templating
@@ -79,9 +80,10 @@ class DbtLiteTaskGroup(sdk.TaskGroup):
 def _populate(group: sdk.TaskGroup, arguments: Arguments) -> None:
     project = arguments._project or project_for(group.dag, arguments, group.child_id(""))
     with as_import_error(project):
-        Builder(group, project, arguments).build()
+        plan = plan_or_last(project, group.dag.dag_id) if arguments._outlasts_faults else project.plan
+        Builder(group, project, plan, arguments).build()
         # Within a run, `run_start` logs these.
-        for warning in () if versions.imported_for() else project.plan.warnings:
+        for warning in () if versions.imported_for() else plan.warnings:
             log.warning("In the DAG %s: %s", group.dag.dag_id, mask(warning))
 
 
@@ -92,7 +94,15 @@ def project_for(dag: sdk.DAG, arguments: Arguments, prefix: str = "") -> Project
     given = arguments.target
     target, target_of = (given(directory), given) if callable(given) else (given, None)
     options = arguments.plan_options(prefix)
-    return Project(directory, target, arguments.vars or {}, options, Templating.of(dag), target_of)
+    return Project(
+        directory,
+        target,
+        arguments.vars or {},
+        options,
+        Templating.of(dag),
+        target_of,
+        arguments.artifacts_path,
+    )
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from airflow_dbtlite.provider.assets import as_assets
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.compat.internals import calling_file
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
+from airflow_dbtlite.provider.dags.broken import plan_or_last
 from airflow_dbtlite.provider.dags.dag import DbtLiteDag, as_import_error, project_for
 from airflow_dbtlite.provider.dags.factories import Dags, unlisted_dag
 
@@ -31,7 +32,7 @@ def upstream_assets(*, project_dir: str | os.PathLike[str], target: Targets, **k
     arguments, kwargs = Arguments.split(project_dir=directory, target=target, **kwargs)
     project = project_for(unlisted_dag(kwargs), arguments)
     with as_import_error(project):
-        if not (uris := project.plan.assets.upstream):
+        if not (uris := plan_or_last(project).assets.upstream):
             raise CompileError(
                 "This selection reads no source and no table that it does not build, so nothing would start "
                 "it. Give the DAG a time as its schedule."

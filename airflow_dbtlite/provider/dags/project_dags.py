@@ -60,6 +60,7 @@ def project_dags(
 
     def make(dag_id: str) -> sdk.DAG:
         own: dict[str, Any] = {"project_dir": directories[dag_id], "_project": loaded.get(dag_id)}
+        own["_outlasts_faults"] = False
         when = as_assets(waits[dag_id]) if waits.get(dag_id) else schedule
         try:
             return DbtLiteDag(dag_id, target=target, schedule=when, **own, **kwargs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,15 +16,20 @@ from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.order import in_sequence
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.planning.plan import RUN_START
+from airflow_dbtlite.provider.assets import replace_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.operators.alerts import Callbacks, as_callbacks
 from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.deployments import TaskVersion
 from airflow_dbtlite.provider.run.outcomes import (
+    Report,
     airflow_errors,
     log_result,
     pull_results,
+    push_report,
 )
+from airflow_dbtlite.provider.run.record import pull_started
 from airflow_dbtlite.provider.run.shared_graph import SharedGraph
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.var_templates import Templating
@@ -41,6 +46,7 @@ class ProjectOperator(sdk.BaseOperator):
 
     _warehouse: Warehouse | None = None
     _killed = False
+    _planned_outlets: Collection[str] = ()
     _on_warning = as_callbacks(None)
 
     def __init__(
@@ -79,7 +85,36 @@ class ProjectOperator(sdk.BaseOperator):
         """Return the ids of the nodes that this task runs, or None if it concerns the whole project."""
         return None
 
-    def _skip_if_deselected(self, context: sdk.Context) -> bool:
+    def _take_version(self, context: sdk.Context) -> bool:
+        """Turn to the version of the project that this task builds. Returns False if that lacks the task."""
+        present = self._project
+        if not present.options:
+            return True
+        own = self.task_id.removeprefix(present.options.prefix)
+        with airflow_errors():
+            if (started := pull_started(context, present.options.prefix)) is None:
+                if present.fault:
+                    raise present.fault
+            elif chosen := TaskVersion(present, context, started).for_nodes():
+                self._project = chosen
+            else:
+                self.log.warning("The project gained this task after the run began, so it builds nothing.")
+                replace_outlets(self, ())
+                unbuilt = () if present.fault else present.plan.task(own).nodes
+                push_report(context, Report(self.task_id, [], fingerprints=dict.fromkeys(unbuilt, "none")))
+                return False
+            if self._project is not present:
+                self._take_nodes(self._project.plan.task(own).nodes)
+                replace_outlets(self, self._project.plan.assets.outlets.get(own, ()))
+        return True
+
+    def _take_nodes(self, nodes: tuple[str, ...]) -> None:
+        """Run these nodes, which another version has for this task."""
+
+    def _has_no_work(self, context: sdk.Context) -> bool:
+        """Tell whether the run's version or its selection leaves this task out. The latter may skip it."""
+        if not self._take_version(context):
+            return True
         with airflow_errors():
             return TaskRun(self._project, context).skip_if_deselected(self, self._own_nodes() or [])
 

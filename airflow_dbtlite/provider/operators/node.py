@@ -95,7 +95,7 @@ class DbtLiteOperator(ProjectOperator):
         return self
 
     def execute(self, context: sdk.Context) -> None:
-        if self._skip_if_deselected(context):
+        if self._has_no_work(context):
             return
         run = TaskRun(self._project, context)
         with airflow_errors():
@@ -105,7 +105,7 @@ class DbtLiteOperator(ProjectOperator):
         progress.save(results)
         self._results, self.compiled_sql = results, sql_of(results)
         internals.store_rendered_fields(context)
-        push_results(context, results)
+        push_results(context, results, self._project.manifest if self._project.options else None)
         alert(self._on_warning, context, results)
         raise_failures(results)
 
@@ -117,6 +117,9 @@ class DbtLiteOperator(ProjectOperator):
         from airflow_dbtlite.provider.operators.lineage import lineage_of
 
         return lineage_of(self._project, self._results, self.compiled_sql)
+
+    def _take_nodes(self, nodes: tuple[str, ...]) -> None:
+        self._nodes = nodes
 
     def _selected(self) -> list[str]:
         return super()._selected() or self._own_nodes()

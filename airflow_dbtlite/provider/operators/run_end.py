@@ -3,40 +3,46 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import DbtLiteError
-from airflow_dbtlite.execution.results import Result, Status
+from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
-from airflow_dbtlite.provider.assets import drop_incomplete_outlets
+from airflow_dbtlite.provider.assets import drop_incomplete_outlets, replace_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.operators.base import ProjectOperator
+from airflow_dbtlite.provider.run.deployments import TaskVersion
 from airflow_dbtlite.provider.run.outcomes import (
+    Report,
+    airflow_errors,
     describe,
     fit_for_xcom,
     hide_secrets,
     log_result,
-    pull_results,
+    pull_reports,
     raise_failures,
     secrets_among,
+    state_of,
     summarize,
     without_secrets,
 )
+from airflow_dbtlite.provider.run.provenance import as_built, with_versions
 from airflow_dbtlite.provider.run.publishing import publish
+from airflow_dbtlite.provider.run.record import pull_started
 from airflow_dbtlite.provider.run.task_run import TaskRun
+from airflow_dbtlite.provider.run.verdict import causes_of, for_report, instances, results_of
 
 RAN = ("success", "failed")
 RED = ("failed", "upstream_failed")
 FINISHED = (*RAN, *RED, "skipped", "removed")
-DIED = "The task {} failed without a result of its own. See its log."
+LOST = "The task {} has left the DAG, and had not succeeded. To build the project as it is now, clear {}."
 UNFINISHED = "The task {} has not finished. Once it has, clear this one."
 Shown = Callable[[], tuple[list[Result], dict[str, list[str]]]]
 
@@ -47,21 +53,20 @@ class RunEndOperator(ProjectOperator):
     It runs after failures too. As the DAG's leaf it decides the run's state, so it fails if any task did.
     """
 
-    def __init__(self, *, artifacts_path: Any = None, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self._artifacts_path = artifacts_path
-
     def execute(self, context: sdk.Context) -> None:
         prefix = self.task_id.removesuffix(RUN_END)
-        tasks = {prefix + key: task for key, task in self._project.plan.tasks.items() if key != RUN_END}
-        tasks = TaskRun(self._project, context).narrowed(tasks)
         states = versions.task_states(context)
+        with airflow_errors():
+            tasks, reports = self._tasks_to_judge(context, prefix, states)
         if all(states.get(key) == "skipped" for key in tasks):
             raise sdk.AirflowSkipException("Every task of the project was skipped.")
 
-        # A task that did not run this time may still hold the XCom of a try before a clear.
-        reported = pull_results(context, [key for key in tasks if states.get(key) in RAN])
-        results = {key: _results(key, tasks[key], states.get(key), reported.get(key, [])) for key in tasks}
+        gone = [key for key in tasks if states.get(key, "removed") == "removed"]
+        states |= {key: state_of("removed", reports.get(key)) for key in gone}
+        start = f"{prefix}{RUN_START} with the downstream"
+        lost = [LOST.format(key, start) for key in gone if states[key] != "success" and tasks[key].nodes]
+        reported = {key: report.results for key, report in reports.items()}
+        results = {key: results_of(key, tasks[key], states[key], reported.get(key, [])) for key in tasks}
         starts, checks, nodes = (
             [result for key, task in tasks.items() if task.kind == kind for result in results[key]]
             for kind in ("start", "gate", "nodes")
@@ -72,7 +77,7 @@ class RunEndOperator(ProjectOperator):
         counts = Counter(result.status for result in nodes)
         self.log.info("Nodes: %s", ", ".join(f"{n} {status}" for status, n in counts.items()) or "none")
 
-        awaited = _instances([*tasks, *sorted(self.upstream_task_ids)], states)
+        awaited = instances([*tasks, *sorted(self.upstream_task_ids)], states)
         red = {key: state for key, state in awaited.items() if state in RED}
         # One that was cleared after this task was queued may yet fail, and then nothing would say so.
         unfinished = [UNFINISHED.format(key) for key, state in awaited.items() if state not in FINISHED]
@@ -86,16 +91,17 @@ class RunEndOperator(ProjectOperator):
             ends = [Result(unique_id=self.task_id, status="error", message=hide_secrets(str(error)))]
             raise
         finally:
-            shown = partial(_for_report, tasks, prefix, results, red, ends)
+            shown = partial(for_report, tasks, prefix, results, red, ends)
             hooks = [result for result in ends if result.unique_id != self.task_id]
-            unpublished = self._publish(context, [*starts, *nodes, *hooks], checks, shown)
+            unpublished = self._publish(context, [*starts, *nodes, *hooks], checks, shown, reports)
             for line in unpublished:
                 self.log.error("%s", line)
 
-        if red or unfinished or unpublished:
-            causes = _causes(red, results) if red else ()
+        if red or lost or unfinished or unpublished:
+            causes = causes_of(red, results) if red else ()
             lines = [
                 *unpublished,
+                *lost,
                 *unfinished,
                 *causes,
                 *(describe(result) for result in ends if result.failed),
@@ -106,9 +112,37 @@ class RunEndOperator(ProjectOperator):
         done = {
             key
             for key, task in self._project.plan.tasks.items()
-            if states.get(prefix + key) == "success" and tasks.get(prefix + key) == task
+            if states.get(prefix + key) == "success"
+            and prefix + key in tasks
+            and set(task.nodes) <= set(tasks[prefix + key].nodes)
         }
         drop_incomplete_outlets(self, self._project.plan.assets, done)
+
+    def _tasks_to_judge(
+        self, context: sdk.Context, prefix: str, states: Mapping[str, str | None]
+    ) -> tuple[dict[str, Task], dict[str, Report]]:
+        """Turn to the run's version. Return the tasks that run_start planned, and others that have built."""
+        present = self._project
+        if started := pull_started(context, prefix):
+            version = TaskVersion(present, context, started)
+            planned, self._project = version.planned.tasks, version.for_run_end()
+        else:
+            own = {key: task for key, task in present.plan.tasks.items() if key != RUN_END}
+            planned = TaskRun(present, context).narrowed(own)
+        if self._project is not present:
+            replace_outlets(self, self._project.plan.assets.at_end)
+        added = {} if present.fault else present.plan.tasks
+        known = {prefix + key: task for key, task in (planned | added | planned).items() if key != RUN_END}
+        # A task that did not run this time may still hold the XCom of a try before a clear.
+        reports = pull_reports(context, [key for key in known if states.get(key) in (*RAN, "removed")])
+        tasks = {}
+        for key, task in known.items():
+            report = reports.get(key)
+            if report and report.files and task.kind == "nodes":  # a cleared task takes the present nodes
+                tasks[key] = replace(task, nodes=tuple(result.unique_id for result in report.results))
+            elif key.removeprefix(prefix) in planned or states.get(key) in RED or (report and report.results):
+                tasks[key] = task
+        return tasks, {key: report for key, report in reports.items() if key in tasks}
 
     def _own_nodes(self) -> list[str]:
         return []
@@ -119,10 +153,14 @@ class RunEndOperator(ProjectOperator):
         if not any("on-run-end" in hook.tags for hook in self._project.manifest.of_type("operation")):
             return []
         with self._runner(context) as runner:
-            ends = runner.run_hooks("on-run-end", results, checks)
+            ends = runner.run_hooks("on-run-end", self._known(results), self._known(checks))
         for result in ends:
             log_result(result)
         return list(map(without_secrets, ends))
+
+    def _known(self, results: Sequence[Result]) -> list[Result]:
+        """Leave out the results of nodes that this version of the project lacks."""
+        return [result for result in results if self._project.manifest.has(result.unique_id)]
 
     def _unnamed_database(self) -> str | None:
         """Return the connection's database, if the target names none. This does not connect."""
@@ -132,7 +170,12 @@ class RunEndOperator(ProjectOperator):
         return None
 
     def _publish(
-        self, context: sdk.Context, results: Sequence[Result], checks: Sequence[Result], shown: Shown
+        self,
+        context: sdk.Context,
+        results: Sequence[Result],
+        checks: Sequence[Result],
+        shown: Shown,
+        reports: Mapping[str, Report],
     ) -> list[str]:
         """Push the artifacts to XCom, and write them to `artifacts_path`.
 
@@ -147,84 +190,32 @@ class RunEndOperator(ProjectOperator):
         if "invocation" in manifest.header.inputs:
             with suppress(DbtLiteError):  # run_start has failed with it
                 manifest = run.manifest([])
+        results = with_versions(results, reports.values())
         hidden = list(secrets_among(run.all_vars()))
         artifacts = builder.ArtifactBuilder(manifest, self._invocation(context, {}), hidden)
-        checked = [check for check in checks if check.status != "skipped"]
+        checked = [check for check in self._known(checks) if check.status != "skipped"]
         files = {
             builder.RUN_RESULTS: artifacts.run_results_json(fit_for_xcom(results), elapsed),
             builder.SOURCES: artifacts.sources_json(checked, elapsed),
         }
         for name, content in files.items():
             context["ti"].xcom_push(key=name, value=msgspec.json.decode(content))
-        if self._artifacts_path is None:
+        if self._project.artifacts_path is None:
             return []
 
         group = self.task_id.removesuffix(RUN_END).removesuffix(".")
         place = [part for part in (self.dag_id, context["dag_run"].run_id, group) if part]
         files[builder.RUN_RESULTS] = artifacts.run_results_json(results, elapsed)
-        files[builder.MANIFEST] = replace(artifacts, database=self._unnamed_database()).manifest_json(results)
-        files[builder.REPORT] = artifacts.report_html(" / ".join(place), *shown())
+        built = as_built(self._project, manifest, reports.values())
+        published = replace(artifacts, manifest=built, database=self._unnamed_database())
+        files[builder.MANIFEST] = published.manifest_json(results)
+        every, waits = shown()
+        every = with_versions(every, reports.values())
+        files[builder.REPORT] = artifacts.report_html(" / ".join(place), every, waits)
         try:
-            address = publish(self._artifacts_path, place, files)
+            address = publish(self._project.artifacts_path, place, files)
         except DbtLiteError as error:
             return [hide_secrets(str(error))]
         self.log.info("Published %s to %s", ", ".join(files), address)
         context["ti"].xcom_push(key="artifacts_path", value=address)
         return []
-
-
-def _instances(task_ids: Sequence[str], states: Mapping[str, str | None]) -> dict[str, str | None]:
-    """Return the states of these tasks, among which a user's may be mapped to several instances."""
-    mapped = {key for key in task_ids if key not in states}
-    return {key: states[key] for key in task_ids if key in states} | {
-        key: state
-        for key, state in sorted(states.items())
-        if (parts := key.rpartition("_"))[0] in mapped and parts[2].isdigit()
-    }
-
-
-def _for_report(
-    tasks: Mapping[str, Task],
-    prefix: str,
-    results: Mapping[str, list[Result]],
-    red: Mapping[str, str | None],
-    ends: Sequence[Result],
-) -> tuple[list[Result], dict[str, list[str]]]:
-    """Return every result, and what each waited for. A failed task that has no node stands for itself."""
-    by_task = dict(results)
-    for key, state in red.items():
-        if state == "failed" and not by_task.get(key):
-            by_task[key] = [Result(unique_id=key, status="error", message=DIED.format(key))]
-    waits = {}
-    # A task that the run left out has no results, and passes on what it waited for.
-    stands_for: dict[str, list[str]] = {}
-    for key, task in tasks.items():
-        before = sorted({node for upstream in task.upstream for node in stands_for[prefix + upstream]})
-        stands_for[key] = [result.unique_id for result in by_task[key]] or before
-        for result in by_task[key]:
-            waits[result.unique_id], before = before, [*before, result.unique_id]
-    return [*(result for found in by_task.values() for result in found), *ends], waits
-
-
-def _results(task_id: str, task: Task, state: str | None, reported: list[Result]) -> list[Result]:
-    """Return a task's results. Where they disagree with its state, the state wins: it is the later."""
-    if task.kind == "nodes":  # the project may have lost a node since the task ran
-        reported = [result for result in reported if result.unique_id in task.nodes]
-    if reported and (state == "failed") == any(result.failed for result in reported):
-        return reported
-    status: Status = "skipped"
-    message = None
-    if state == "failed":
-        status = "runtime error" if task.kind == "gate" else "error"
-        message = DIED.format(task_id)
-    elif state == "success":
-        message = f"The task {task_id} was marked as success in Airflow."
-    kept = {result.unique_id: result for result in reported if state == "success" and not result.failed}
-    return [kept.get(key) or Result(unique_id=key, status=status, message=message) for key in task.nodes]
-
-
-def _causes(red: Mapping[str, str | None], results: Mapping[str, list[Result]]) -> Iterator[str]:
-    failed = [key for key, state in red.items() if state == "failed"]
-    yield f"Tasks failed: {len(failed)}. Tasks blocked by a failure: {len(red) - len(failed)}."
-    for key in failed:
-        yield from [describe(result) for result in results.get(key, ()) if result.failed] or [f"FAILED {key}"]

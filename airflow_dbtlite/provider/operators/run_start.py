@@ -11,12 +11,14 @@ from airflow_dbtlite.provider.assets import warn_if_misnamed
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import (
+    airflow_errors,
     hide_secrets,
     log_result,
     push_results,
     raise_failures,
 )
 from airflow_dbtlite.provider.run.parameters import misspelt_keys
+from airflow_dbtlite.provider.run.record import record
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.warehouses.registry import plugin_for
 
@@ -28,6 +30,10 @@ class RunStartOperator(ProjectOperator):
         warn_if_misnamed(self._project.target, members)
 
     def execute(self, context: sdk.Context) -> None:
+        with airflow_errors():
+            if self._project.fault:
+                raise self._project.fault
+            record(self._project, context)
         with self._runner(context) as runner:
             settings = self._project.manifest.settings
             WarnErrorOptions.of_project(settings.flags).check(warnings := settings.current_warnings())

@@ -72,7 +72,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         self._query = ""
 
     def execute(self, context: sdk.Context) -> None:
-        if self._skip_if_deselected(context):
+        if self._has_no_work(context):
             return
         if self.deferrable:
             self._check_or_defer(context, time.time() + self.timeout)
@@ -101,6 +101,8 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
     def resume_execution(
         self, next_method: str, next_kwargs: dict[str, Any] | None, context: sdk.Context
     ) -> Any:
+        if not self._take_version(context):
+            return None
         if not internals.is_failed_deferral(next_method):
             return super().resume_execution(next_method, next_kwargs, context)
         # Airflow 2 would retry a deferral that timed out, and neither version would look at the source again.
@@ -161,6 +163,9 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
 
     def _age_at(self, context: sdk.Context) -> datetime | None:
         return versions.data_interval(context)[1] if self.age_at_interval_end else None
+
+    def _take_nodes(self, nodes: tuple[str, ...]) -> None:
+        (self.source,) = nodes
 
     def _own_nodes(self) -> list[str]:
         return [self._project.source(self.source).unique_id]

@@ -13,6 +13,8 @@ from msgspec.structs import replace
 
 from airflow_dbtlite.errors import DbtLiteError, is_retryable
 from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.manifest.nodes import REFERABLE
+from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.provider.compat import sdk, versions
 
@@ -28,6 +30,8 @@ class Report(msgspec.Struct, frozen=True):
     task_id: str
     results: list[Result]
     pushed_at: float = 0  # tells one attempt from another
+    files: str | None = None  # the digest of those that it built from
+    fingerprints: dict[str, str | None] = {}  # of the tables that it built
 
 
 def hide_secrets(text: str) -> str:
@@ -93,19 +97,38 @@ def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
     return [without_secrets(replace(result, run_code=None)) for result in results]
 
 
-def push_results(context: sdk.Context, results: Sequence[Result]) -> None:
-    instance = context["ti"]
-    report: Any = msgspec.json.decode(
-        msgspec.json.encode(Report(instance.task_id, fit_for_xcom(results), time.time()))
-    )
-    instance.xcom_push(key=RESULTS_KEY, value=report)
+def push_results(context: sdk.Context, results: Sequence[Result], manifest: Manifest | None = None) -> None:
+    """Push a task's results. With `manifest`, later tasks can tell which version of each table it built."""
+    report = Report(context["ti"].task_id, fit_for_xcom(results), time.time())
+    if manifest:
+        from airflow_dbtlite.manifest.fingerprints import Fingerprints
+
+        prints = Fingerprints(manifest)
+        tables = (r.unique_id for r in results if not r.failed and r.unique_id.partition(".")[0] in REFERABLE)
+        built = {key: prints.of(key) for key in tables}
+        report = replace(report, files=manifest.header.files_digest, fingerprints=built)
+    push_report(context, report)
+
+
+def push_report(context: sdk.Context, report: Report) -> None:
+    context["ti"].xcom_push(key=RESULTS_KEY, value=msgspec.json.decode(msgspec.json.encode(report)))
+
+
+def pull_reports(context: sdk.Context, task_ids: Sequence[str]) -> dict[str, Report]:
+    # An XCom backend on object storage gives back the address of a file that has expired.
+    found = [value for value in versions.pull_each(context, task_ids, RESULTS_KEY) if isinstance(value, dict)]
+    return {report.task_id: report for report in msgspec.convert(found, list[Report])}
 
 
 def pull_results(context: sdk.Context, task_ids: Sequence[str]) -> dict[str, list[Result]]:
-    # An XCom backend on object storage gives back the address of a file that has expired.
-    found = [value for value in versions.pull_each(context, task_ids, RESULTS_KEY) if isinstance(value, dict)]
-    reports = msgspec.convert(found, list[Report])
-    return {report.task_id: report.results for report in reports}
+    return {task_id: report.results for task_id, report in pull_reports(context, task_ids).items()}
+
+
+def state_of(state: str | None, report: Report | None) -> str | None:
+    """Return how a task ended. Airflow forgets that when the task leaves the DAG."""
+    if state != "removed" or report is None:
+        return state
+    return "failed" if any(result.failed for result in report.results) else "success"
 
 
 def summarize(lines: Sequence[str]) -> str:

@@ -37,14 +37,18 @@ def folder_name(identifier: str) -> str:
     return name if name == identifier else f"{name}-{hashlib.sha256(identifier.encode()).hexdigest()[:8]}"
 
 
+def write_files(folder: Any, files: Mapping[str, bytes]) -> None:
+    if folder.protocol not in BUCKET_STORES:
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
 def publish(destination: Any, identifiers: Iterable[str], files: Mapping[str, bytes]) -> str:
     """Write the files into a folder named after the identifiers, and return its address."""
     try:
         folder = sdk.ObjectStoragePath(destination).joinpath(*map(folder_name, identifiers))
-        if folder.protocol not in BUCKET_STORES:
-            folder.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
+        write_files(folder, files)
     except Exception as error:  # each store's library has errors of its own
         raise DbtLiteError(
             f"Cannot publish the artifacts to {destination}: {type(error).__name__}: {error}\n"

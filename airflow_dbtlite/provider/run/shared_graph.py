@@ -58,14 +58,10 @@ class SharedGraph:
 
     def _earlier_tasks(self) -> list[str]:
         """Return the ids of the tasks above this one, in the plan's order."""
-        tasks = self._project.plan.tasks
-        above = {self._own_id}
-        for key in reversed(tasks):
-            if key in above:
-                above.update(tasks[key].upstream)
-        earlier = [self._prefix + key for key in tasks if key in above and key != self._own_id]
+        above = self._project.plan.above(self._own_id) if self._project.options else []
+        earlier = [self._prefix + key for key in above]
         if self._own_id != RUN_END:
             return earlier
         # A task that did not run this time may still hold the XCom of a try before a clear.
         states = versions.task_states(self._context)
-        return [key for key in earlier if states.get(key) in ("success", "failed")]
+        return [key for key in earlier if states.get(key) in ("success", "failed", "removed")]

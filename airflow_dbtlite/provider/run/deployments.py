@@ -1,0 +1,129 @@
+"""Which version of the project a task builds, when a deployment changes the files during its run."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from airflow_dbtlite.errors import CompileError, WarehouseError
+from airflow_dbtlite.planning.plan import RUN_START
+from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.kept_versions import keep, restored, version_of
+from airflow_dbtlite.provider.run.outcomes import pull_reports, state_of
+from airflow_dbtlite.provider.run.record import Planned, Started, pull_planned, seed_size
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.manifest.fingerprints import Fingerprints
+
+log = logging.getLogger(__name__)
+
+
+class TaskVersion:
+    """One task of a run that `run_start` has recorded. `present` has the files as they are now."""
+
+    def __init__(self, present: Project, context: sdk.Context, started: Started) -> None:
+        assert present.options is not None
+        self._present, self._context, self._started = present, context, started
+        self._prefix = present.options.prefix
+        self._task_id = context["ti"].task_id
+        self._own = self._task_id.removeprefix(self._prefix)
+
+    @cached_property
+    def planned(self) -> Planned:
+        return pull_planned(self._context, self._prefix)
+
+    @property
+    def _is_cleared(self) -> bool:
+        context = self._context
+        return versions.times_cleared(context) > self._started.clears or versions.was_cleared(context)
+
+    def for_run_end(self) -> Project:
+        if self._present.files == self._started.files or (self._is_cleared and not self._present.fault):
+            return self._present
+        return restored(self._present, self._started.files) or self._sound()
+
+    def for_nodes(self) -> Project | None:
+        """Return the version to build. None is for a task that was added after the run began."""
+        present, started = self._present, self._started
+        if present.files == started.files:
+            project, is_mixed = present, started.is_partly_built
+        elif self._is_cleared:
+            project, is_mixed = self._sound(), True
+        elif self._own in self.planned.tasks:
+            project, is_mixed = self._as_started(), True
+        elif self._task_id in started.other_tasks:
+            raise CompileError(
+                "The project lacked this task's nodes when the run began, as when a file is half copied. "
+                "Clear the run's failed tasks."
+            )
+        else:
+            return None
+        if is_mixed and (stale := list(self._built_otherwise(project))):
+            raise CompileError(
+                f"The project has changed since {', '.join(stale[:5])} ran, so this task would build on what "
+                f"is outdated. Clear {'that' if len(stale) == 1 else 'those'} with the downstream."
+            )
+        self._check_seeds(project)
+        self._check_order(project)
+        keep(project, publishes=project.files != started.files)
+        return project
+
+    def _sound(self) -> Project:
+        if fault := self._present.fault:
+            raise CompileError(f"{fault}\nFix the project, then clear the run's failed tasks.")
+        return self._present
+
+    def _as_started(self) -> Project:
+        version = version_of(self._started.files)
+        if earlier := restored(self._present, self._started.files):
+            if next(self._built_otherwise(earlier), None):  # by a cleared task, which took the present files
+                return self._sound()
+            log.info("The project's files have changed. This task builds the run's version, %s.", version)
+            return earlier
+        prints = _fingerprints(self._sound())
+        for key in self.planned.tasks[self._own].nodes:
+            if prints.of(key) != self.planned.fingerprints[key]:
+                above = ", ".join(self._built_otherwise(self._present))
+                raise CompileError(
+                    f"{key} has changed since the run began, and this worker has no copy of the run's "
+                    f"version, {version}. Clear {above or self._task_id} with the downstream."
+                )
+        return self._present
+
+    def _built_otherwise(self, project: Project) -> Iterator[str]:
+        """Yield the tasks above this one that built a node other than as this version has it."""
+        prints = _fingerprints(project)
+        above = [self._prefix + key for key in project.plan.above(self._own) if not key.startswith("test.")]
+        for task_id, report in pull_reports(self._context, above).items():
+            if any(prints.of(key) not in (built, None) for key, built in report.fingerprints.items()):
+                yield task_id
+
+    def _check_seeds(self, project: Project) -> None:
+        sizes = self._started.large_seeds
+        for key in project.plan.task(self._own).nodes:
+            if key in sizes and sizes[key] != seed_size(project, key) and not self._is_cleared:
+                raise CompileError(f"The file of {key} has changed since the run began. Clear this task.")
+
+    def _check_order(self, project: Project) -> None:
+        """Airflow orders the tasks by its own copy of the DAG, which may be of another version."""
+        task = project.plan.task(self._own)
+        awaited = [self._prefix + key for key in task.upstream if key != RUN_START]
+        if task.kind != "nodes" or not awaited or self._context.get("test_mode"):
+            return
+        states = versions.states_of(self._context, awaited)
+        reports = pull_reports(self._context, [key for key in awaited if states.get(key) == "removed"])
+        for key in awaited:
+            if state_of(states.get(key), reports.get(key)) != "success":
+                raise WarehouseError(
+                    f"Airflow started this task though {key} has not succeeded: its DAG is of another "
+                    "version of the project. Clear the run's failed tasks."
+                )
+
+
+def _fingerprints(project: Project) -> Fingerprints:
+    from airflow_dbtlite.manifest.fingerprints import Fingerprints
+
+    return Fingerprints(project.manifest)

@@ -1,0 +1,70 @@
+"""What became of each task and node of a run, from Airflow's states and the tasks' own results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from airflow_dbtlite.execution.results import Result, Status
+from airflow_dbtlite.planning.plan import Task
+from airflow_dbtlite.provider.run.outcomes import describe
+
+DIED = "The task {} failed without a result of its own. See its log."
+
+
+def instances(task_ids: Sequence[str], states: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Return the states of these tasks, among which a user's may be mapped to several instances."""
+    mapped = {key for key in task_ids if key not in states}
+    return {key: states[key] for key in task_ids if key in states} | {
+        key: state
+        for key, state in sorted(states.items())
+        if (parts := key.rpartition("_"))[0] in mapped and parts[2].isdigit()
+    }
+
+
+def for_report(
+    tasks: Mapping[str, Task],
+    prefix: str,
+    results: Mapping[str, list[Result]],
+    red: Mapping[str, str | None],
+    ends: Sequence[Result],
+) -> tuple[list[Result], dict[str, list[str]]]:
+    """Return every result, and what each waited for. A failed task that has no node stands for itself."""
+    by_task = dict(results)
+    for key, state in red.items():
+        if state == "failed" and not by_task.get(key):
+            by_task[key] = [Result(unique_id=key, status="error", message=DIED.format(key))]
+    waits = {}
+    # A task that the run left out has no results, and passes on what it waited for.
+    stands_for: dict[str, list[str]] = {}
+    for key, task in tasks.items():
+        before = sorted(
+            {node for upstream in task.upstream for node in stands_for.get(prefix + upstream, ())}
+        )
+        stands_for[key] = [result.unique_id for result in by_task[key]] or before
+        for result in by_task[key]:
+            waits[result.unique_id], before = before, [*before, result.unique_id]
+    return [*(result for found in by_task.values() for result in found), *ends], waits
+
+
+def results_of(task_id: str, task: Task, state: str | None, reported: list[Result]) -> list[Result]:
+    """Return a task's results. Where they disagree with its state, the state wins: it is the later."""
+    if reported and (state == "failed") == any(result.failed for result in reported):
+        return reported
+    status: Status = "skipped"
+    message = None
+    if state == "failed":
+        status = "runtime error" if task.kind == "gate" else "error"
+        message = DIED.format(task_id)
+    elif state == "removed":
+        status, message = "runtime error" if task.kind == "gate" else "error", "It never ran."
+    elif state == "success":
+        message = f"The task {task_id} was marked as success in Airflow."
+    kept = {result.unique_id: result for result in reported if state == "success" and not result.failed}
+    return [kept.get(key) or Result(unique_id=key, status=status, message=message) for key in task.nodes]
+
+
+def causes_of(red: Mapping[str, str | None], results: Mapping[str, list[Result]]) -> Iterator[str]:
+    failed = [key for key, state in red.items() if state == "failed"]
+    yield f"Tasks failed: {len(failed)}. Tasks blocked by a failure: {len(red) - len(failed)}."
+    for key in failed:
+        yield from [describe(result) for result in results.get(key, ()) if result.failed] or [f"FAILED {key}"]
