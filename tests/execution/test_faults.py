@@ -175,7 +175,7 @@ class Stage:
 
 @pytest.fixture(params=CASES, ids=" on ".join)
 def staged(request):
-    """The stage, and the number of statements in one of its builds."""
+    """The stage, and whether each statement of one of its builds may write."""
     name, warehouse = request.param
     stage = Stage(
         request.getfixturevalue("project" if warehouse == "postgres" else "duckdb_project"), STORIES[name]
@@ -184,14 +184,15 @@ def staged(request):
         stage.advance()
         with faults.around_statements(stage.project, faults.no_fault) as sent:
             stage.build()
-        yield stage, len(sent)
+        yield stage, [not str(sql).lstrip().lower().startswith(("select", "show")) for sql in sent]
 
 
 def test_a_dropped_connection(staged):
-    stage, statements = staged
+    stage, writes = staged
     seen = set()
-    for point in range(1, statements + 1):
-        for fault in (faults.drop_before, faults.drop_after):
+    for point, may_write in enumerate(writes, 1):
+        # For a query, the two are one fault.
+        for fault in (faults.drop_before, faults.drop_after) if may_write else (faults.drop_before,):
             stage.advance()
             with faults.around_statements(stage.project, fault(point)) as sent:
                 result = stage.runner.run(stage.story.node)
@@ -203,9 +204,10 @@ def test_a_dropped_connection(staged):
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")
 def test_a_killed_process(staged):
-    stage, statements = staged
+    stage, writes = staged
     seen = set()
-    for point in range(1, statements + 1):
+    # A kill after a query leaves what a kill before it does.
+    for point in (point for point, may_write in enumerate(writes, 1) if may_write or point == 1):
         stage.advance()
         # The child must share no connection, and needs a DuckDB file to itself.
         (stage.warehouse if stage.project.database else stage).close()
