@@ -22,6 +22,7 @@ os.environ.update(LOOPBACK)
 ROOT = Path(__file__).parents[1]
 SNOWFLAKE = "account_project" if ACCOUNT else "snowflake_project"
 MARKS_BY_FIXTURE = {"airflow": {"airflow"}, "dbt": {"dbt"}, "emulator": {"snowflake_emulator", SNOWFLAKE}}
+QUICK_DAG_TESTS = "test_dag_run.py"
 SLOW_TIERS = ("faults", "dbt", "cluster", "emulator")
 
 
@@ -32,7 +33,9 @@ def pytest_itemcollected(item):
     for mark, names in MARKS_BY_FIXTURE.items():
         if fixtures & names:
             item.add_marker(mark)
-    if any(map(item.get_closest_marker, SLOW_TIERS)):
+    # Each worker that meets a DAG test sets Airflow up, so the quick tier has those of one file.
+    is_more_airflow = item.get_closest_marker("airflow") and item.path.name != QUICK_DAG_TESTS
+    if is_more_airflow or any(map(item.get_closest_marker, SLOW_TIERS)):
         item.add_marker("slow")
     # The tests of a file may share a scheduler. Those of the fault sweep share nothing, and take longest.
     if not item.get_closest_marker("faults"):

@@ -139,6 +139,7 @@ def test_the_project_is_found_from_a_subfolder(shop):
     assert shop.run(f"ls -s codes --profiles-dir {root}") == "shop.codes\n"
 
 
+@pytest.mark.slow
 def test_an_airflow_connection_replaces_the_profile(project, monkeypatch, tmp_path):
     monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
     monkeypatch.setenv("AIRFLOW_CONN_WAREHOUSE", project.database.url.replace("postgresql:", "postgres:"))

@@ -8,7 +8,6 @@ import pytest
 from tests.support.airflow import AIRFLOW_2
 
 pytest_plugins = ["tests.support.airflow"]
-pytestmark = pytest.mark.slow
 TYPO = "The selection criterion 'ordrs' does not match any enabled nodes. Did you mean 'orders'?"
 MODELS = {"models/orders.sql": "select 1 as id", "models/people.sql": "select 1 as id"}
 

@@ -3,7 +3,6 @@
 import pytest
 
 pytest_plugins = ["tests.support.airflow"]
-pytestmark = pytest.mark.slow
 CONTINUES = "{{ config(on_error='continue', materialized='table') }}"
 FILES = {
     "models/shaky.sql": f"{CONTINUES} select error('no') as id",

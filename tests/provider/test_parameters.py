@@ -8,7 +8,6 @@ from tests.support import airflow_shop
 from tests.support.airflow_shop import load
 
 pytest_plugins = ["tests.support.airflow"]
-pytestmark = pytest.mark.slow
 DAY = datetime(2025, 3, 4, tzinfo=UTC)
 TABLE = "{{ config(materialized='table') }} "
 

@@ -1,9 +1,6 @@
 """What templates keep in `graph` reaches later tasks."""
 
-import pytest
-
 pytest_plugins = ["tests.support.airflow"]
-pytestmark = pytest.mark.slow
 HOOKS = """
 on-run-start: ["{% do graph.update(seen=[], by_node={}, since=modules.datetime.date(2024, 1, 31)) %}"]
 on-run-end:

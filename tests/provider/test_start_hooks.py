@@ -6,7 +6,6 @@ import pytest
 from airflow_dbtlite.warehouses.registry import warehouse_class
 
 pytest_plugins = ["tests.support.airflow"]
-pytestmark = pytest.mark.slow
 
 
 def test_each_task_attaches_again_and_repeats_no_change(airflow, duckdb_project):

@@ -40,6 +40,13 @@ class TaskVersion:
         context = self._context
         return versions.times_cleared(context) > self._started.clears or versions.was_cleared(context)
 
+    @property
+    def _takes_present(self) -> bool:
+        """Whether it was cleared, or loads a seed after a user's task, which may have written the file."""
+        awaited = self._context["task"].upstream_task_ids
+        is_fed = self._own.startswith("seed.") and not set(self._started.other_tasks).isdisjoint(awaited)
+        return is_fed or self._is_cleared
+
     def for_run_end(self) -> Project:
         if self._present.files == self._started.files or (self._is_cleared and not self._present.fault):
             return self._present
@@ -50,7 +57,7 @@ class TaskVersion:
         present, started = self._present, self._started
         if present.files == started.files:
             project, is_mixed = present, started.is_partly_built
-        elif self._is_cleared:
+        elif self._takes_present:
             project, is_mixed = self._sound(), True
         elif self._own in self.planned.tasks:
             project, is_mixed = self._as_started(), True
@@ -104,14 +111,15 @@ class TaskVersion:
     def _check_seeds(self, project: Project) -> None:
         sizes = self._started.large_seeds
         for key in project.plan.task(self._own).nodes:
-            if key in sizes and sizes[key] != seed_size(project, key) and not self._is_cleared:
+            if key in sizes and sizes[key] != seed_size(project, key) and not self._takes_present:
                 raise CompileError(f"The file of {key} has changed since the run began. Clear this task.")
 
     def _check_order(self, project: Project) -> None:
         """Airflow orders the tasks by its own copy of the DAG, which may be of another version."""
         task = project.plan.task(self._own)
         awaited = [self._prefix + key for key in task.upstream if key != RUN_START]
-        if task.kind != "nodes" or not awaited or self._context.get("test_mode"):
+        has_own_rule = self._context["task"].trigger_rule != "all_success"
+        if task.kind != "nodes" or not awaited or has_own_rule or self._context.get("test_mode"):
             return
         states = versions.states_of(self._context, awaited)
         reports = pull_reports(self._context, [key for key in awaited if states.get(key) == "removed"])
