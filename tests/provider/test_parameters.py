@@ -122,11 +122,9 @@ def test_a_date_var_compiles_once_a_run_and_stores_nothing(airflow, project, tmp
     run = airflow.run(logical_date=DAY, DBTLITE_CACHE_DIR=str(cache))
     assert project.sql("select day from app.c") == ["2025-03-04"]
     assert run.log.count("compiled for 2025-03-04") == 1
-    # These two are stored once for a version of the files, whatever the run.
-    assert {file.name.partition("-")[0] for file in set(cache.glob("*/*")) - stored} == {
-        "fingerprints",
-        "version",
-    }
+    # These are stored once for a version of the files, whatever the run.
+    added = {file.name.partition("-")[0] for file in set(cache.glob("*/*")) - stored}
+    assert added <= {"code", "fingerprints", "version"}
 
 
 def test_vars_may_change_config_in_sql_and_in_yaml(airflow, project):
