@@ -17,7 +17,7 @@ from airflow_dbtlite.manifest.store import Manifest
 _BUILT_IN = "dbt"
 _NO_EFFECT = frozenset({"meta", "tags", "docs", "group", "access"})
 # What a text calls, and what it quotes: the name of a dispatched macro, of a var or of a materialization.
-_NAME = re.compile(r"""(\w+)\s*\(|["'](\w+)(?=["'])""")
+_NAME = re.compile(r"""(\w+)\s*\(|["']([\w:.-]+)(?=["'])""")
 _AFFIXES = re.compile(r"^[a-z]+__|^materialization_|^snapshot_(?=.*_strategy$)|^get_incremental_(?=.*_sql$)")
 
 
@@ -38,7 +38,8 @@ class Fingerprints:
         parents = map(self._manifest.node, sorted(set(node.parents)))
         read = [self.of(p.unique_id) if p.is_ephemeral else p.relation_name for p in parents]
         own = f"{node.raw_code} {config} {node.generic_test} {node.freshness}"
-        names = {*_names_in(own), *self._overrides}
+        named = f"{node.raw_code} {list(config.values())} {node.generic_test} {node.freshness}"
+        names = {*_names_in(named), *self._overrides}
         names |= {f"test_{node.generic_test.name}"} if node.generic_test else set()
         return digest(own, node.checksum, node.relation_name, _declared(node), read, self._reached(names))[:8]
 

@@ -233,3 +233,11 @@ def test_a_window_replaces_the_interval_of_a_microbatch_model(airflow, duckdb_pr
         run = airflow.run(conf=window | wrong)
         assert "run_start" in run.tasks("failed")
         assert said in run.log
+
+
+def test_exclude_leaves_a_dag_of_gates_its_other_gates(airflow, duckdb_project):
+    duckdb_project.write(airflow_shop.FILES)
+    airflow_shop.load(duckdb_project, "orders", 1, hours_ago=50)
+    airflow.write(duckdb_project, "dag = DbtLiteDag(DAG_ID, select='source:*', **PROJECT)")
+    states = airflow.run(conf={"exclude": "source:raw.people"}).states
+    assert (states["freshness.raw.orders"], states["freshness.raw.people"]) == ("failed", "skipped")

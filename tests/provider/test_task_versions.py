@@ -37,8 +37,10 @@ def test_a_trigger_rule_that_a_user_set_on_a_task_still_holds(airflow, shop):
     assert airflow.run().states["model.b"] == "success"
 
 
-@pytest.mark.parametrize("is_wired", [True, False])
-def test_a_seed_takes_the_file_that_the_task_before_it_wrote(airflow, duckdb_project, is_wired):
+@pytest.mark.parametrize(
+    ("extract", "is_wired"), [("(0)", True), (".expand(n=[1, 2])", True), ("(0)", False)]
+)
+def test_a_seed_takes_the_file_that_the_task_before_it_wrote(airflow, duckdb_project, extract, is_wired):
     duckdb_project.write({"seeds/s.csv": "id\n1\n", "models/m.sql": "select id from {{ ref('s') }}"})
     airflow.write(
         duckdb_project,
@@ -54,7 +56,7 @@ def test_a_seed_takes_the_file_that_the_task_before_it_wrote(airflow, duckdb_pro
         with DbtLiteDag(DAG_ID, **PROJECT) as dag:
             dag.get_task("seed.s").on_execute_callback = [deploy]
             if {is_wired}:
-                task(task_id="extract")(lambda: None)() >> dag.get_task("seed.s")
+                task(task_id="extract")(lambda n: None){extract} >> dag.get_task("seed.s")
         """,
     )
     assert airflow.run().state == "success"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import logging
+from datetime import UTC, datetime
 from functools import cached_property
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.execution.compiling import compile_node
 from airflow_dbtlite.execution.nodes import materializing
-from airflow_dbtlite.execution.nodes.batches import ID_FORMATS, plan_batches
+from airflow_dbtlite.execution.nodes.batches import ID_FORMATS, floor, plan_batches, shift
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.adapter.base import Adapter
@@ -72,6 +73,16 @@ class _HeldAdapter(Adapter):
             super().commit()
 
 
+def _warn_of_later_batches(node: Node, end: datetime) -> None:
+    size = node.config["batch_size"]
+    if end < shift(floor(datetime.now(UTC), size), size, -(node.config["lookback"] or 0)):
+        log.warning(
+            "This first build of %s ends at %s, with the run's interval. Unless later runs catch up from "
+            "there, the table will have a gap: backfill it, or trigger a run with full_refresh.",
+            *(node.name, end.isoformat()),
+        )
+
+
 def build(context: RunContext, node: Node) -> Result:
     invocation, session = context.invocation, context.session
     assert session is not None
@@ -85,6 +96,8 @@ def build(context: RunContext, node: Node) -> Result:
         batches = earlier.failed if resumes else sorted(earlier.successful + earlier.failed)
     else:
         batches = plan_batches(node.config, invocation, from_begin=from_begin, replaces=replaces)
+        if from_begin and invocation.data_interval:
+            _warn_of_later_batches(node, batches[-1][1])
     total = len(done) + len(batches)
     # A later run would take a table that holds only its first batches for a whole one. A command's window
     # adds to what exists, so there each batch can commit by itself, unless it replaces a table.

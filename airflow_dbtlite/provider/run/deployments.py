@@ -8,12 +8,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
+from airflow_dbtlite.manifest.impact import lineage, stores_no_rows
+from airflow_dbtlite.manifest.nodes import REFERABLE
 from airflow_dbtlite.planning.plan import RUN_START
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.kept_versions import keep, restored, version_of
 from airflow_dbtlite.provider.run.outcomes import pull_reports, state_of
 from airflow_dbtlite.provider.run.record import Planned, Started, pull_planned, seed_size
+from airflow_dbtlite.provider.run.verdict import instances, since_their_upstream
 
 if TYPE_CHECKING:
     from airflow_dbtlite.manifest.fingerprints import Fingerprints
@@ -37,14 +40,15 @@ class TaskVersion:
 
     @property
     def _is_cleared(self) -> bool:
+        """Whether it may have been. A task that a failure blocked shows no sign of its own."""
         context = self._context
         return versions.times_cleared(context) > self._started.clears or versions.was_cleared(context)
 
     @property
     def _takes_present(self) -> bool:
         """Whether it was cleared, or loads a seed after a user's task, which may have written the file."""
-        awaited = self._context["task"].upstream_task_ids
-        is_fed = self._own.startswith("seed.") and not set(self._started.other_tasks).isdisjoint(awaited)
+        awaited, others = sorted(self._context["task"].upstream_task_ids), self._started.other_tasks
+        is_fed = self._own.startswith("seed.") and bool(instances(awaited, dict.fromkeys(others)))
         return is_fed or self._is_cleared
 
     def for_run_end(self) -> Project:
@@ -56,9 +60,9 @@ class TaskVersion:
         """Return the version to build. None is for a task that was added after the run began."""
         present, started = self._present, self._started
         if present.files == started.files:
-            project, is_mixed = present, started.is_partly_built
+            project, is_mixed = present, started.is_partly_built or self._follows_a_rollback()
         elif self._takes_present:
-            project, is_mixed = self._sound(), True
+            project, is_mixed = self._after_a_clear(), True
         elif self._own in self.planned.tasks:
             project, is_mixed = self._as_started(), True
         elif self._task_id in started.other_tasks:
@@ -77,6 +81,34 @@ class TaskVersion:
         self._check_order(project)
         keep(project, publishes=project.files != started.files)
         return project
+
+    def _follows_a_rollback(self) -> bool:
+        """Tell whether what a cleared task reads was built from files that have since been taken back."""
+        if not self._is_cleared:
+            return False
+        manifest, plan = self._present.manifest, self._present.plan
+        parents = {key for node in plan.task(self._own).nodes for key in manifest.node(node).parents}
+        read = {n.unique_id for key in parents for n in lineage(manifest.node(key), manifest, stores_no_rows)}
+        tasks = [
+            self._prefix + key for key in plan.above(self._own) if read.intersection(plan.tasks[key].nodes)
+        ]
+        return any(
+            r.files not in (None, self._started.files) for r in pull_reports(self._context, tasks).values()
+        )
+
+    def _after_a_clear(self) -> Project:
+        """Return the present files, unless only another task was cleared, and they do not fit this one."""
+        present = self._present
+        if self._own in self.planned.tasks and not versions.was_cleared(self._context):
+            is_unfit = (
+                present.fault
+                or self._own not in present.plan.tasks
+                or next(self._built_otherwise(present), None)
+            )
+            earlier = restored(present, self._started.files) if is_unfit else None
+            if earlier and not next(self._built_otherwise(earlier), None):
+                return earlier
+        return self._sound()
 
     def _sound(self) -> Project:
         if fault := self._present.fault:
@@ -103,9 +135,13 @@ class TaskVersion:
     def _built_otherwise(self, project: Project) -> Iterator[str]:
         """Yield the tasks above this one that built a node other than as this version has it."""
         prints = _fingerprints(project)
-        above = [self._prefix + key for key in project.plan.above(self._own) if not key.startswith("test.")]
+        above = [
+            self._prefix + key for key in project.plan.above(self._own) if key.partition(".")[0] in REFERABLE
+        ]
         for task_id, report in pull_reports(self._context, above).items():
-            if any(prints.of(key) not in (built, None) for key, built in report.fingerprints.items()):
+            # A config that reads the clock differs in each compile of the same files.
+            changed = (prints.of(key) not in (built, None) for key, built in report.fingerprints.items())
+            if report.files != project.files and any(changed):
                 yield task_id
 
     def _check_seeds(self, project: Project) -> None:
@@ -122,7 +158,10 @@ class TaskVersion:
         if task.kind != "nodes" or not awaited or has_own_rule or self._context.get("test_mode"):
             return
         states = versions.states_of(self._context, awaited)
-        reports = pull_reports(self._context, [key for key in awaited if states.get(key) == "removed"])
+        reports = {}
+        if "removed" in states.values():
+            above = {self._prefix + key: project.plan.tasks[key] for key in project.plan.above(self._own)}
+            reports = since_their_upstream(pull_reports(self._context, list(above)), above, self._prefix)
         for key in awaited:
             if state_of(states.get(key), reports.get(key)) != "success":
                 raise WarehouseError(

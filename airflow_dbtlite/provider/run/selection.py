@@ -7,12 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from airflow_dbtlite.manifest.cache import cached
+from airflow_dbtlite.manifest.impact import tables_tested
 from airflow_dbtlite.manifest.nodes import TESTS
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.selection.selector import Selected, select
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.planning.plan import RUN_END
-from airflow_dbtlite.planning.reads import tables_tested
 from airflow_dbtlite.provider.project import Project
 
 
@@ -28,7 +28,9 @@ def chosen_nodes(project: Project, selection: Selection, *, must_match: bool) ->
         matched = select(manifest, graph, selection, warn_error=None if must_match else WarnErrorOptions())
         nodes = matched.nodes & {key for task in tasks if task.kind == "nodes" for key in task.nodes}
         gates = {key for task in tasks if task.kind == "gate" for key in task.nodes}
-        named = matched.nodes if selection.select or selection.selector else frozenset()
+        named = matched.nodes
+        if not (selection.select or selection.selector):  # a gate goes with the last node below it
+            named -= graph.ancestors({key for task in tasks if task.kind == "nodes" for key in task.nodes})
         return Selected(nodes | gates & (graph.ancestors(nodes) | named), matched.warnings)
 
     return cached(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.planning.plan import Task
-from airflow_dbtlite.provider.run.outcomes import describe
+from airflow_dbtlite.provider.run.outcomes import Report, describe
 
 DIED = "The task {} failed without a result of its own. See its log."
 
@@ -19,6 +19,17 @@ def instances(task_ids: Sequence[str], states: Mapping[str, str | None]) -> dict
         for key, state in sorted(states.items())
         if (parts := key.rpartition("_"))[0] in mapped and parts[2].isdigit()
     }
+
+
+def since_their_upstream(
+    reports: Mapping[str, Report], tasks: Mapping[str, Task], prefix: str
+) -> dict[str, Report]:
+    """Leave out each report that is older than one above it: its task may have been cleared since."""
+    latest: dict[str, float] = {}
+    for key, task in tasks.items():
+        own = reports[key].pushed_at if key in reports else 0
+        latest[key] = max([own, *(latest.get(prefix + upstream, 0) for upstream in task.upstream)])
+    return {key: report for key, report in reports.items() if report.pushed_at >= latest.get(key, 0)}
 
 
 def for_report(

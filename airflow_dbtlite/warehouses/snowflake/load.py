@@ -27,7 +27,18 @@ _FORMAT = (
 )
 
 
+def _unsigned(text: object) -> str:
+    """Cut the query from each address: a stage's holds its credentials."""
+    return mask(re.sub(r"\?\S+", "", str(text)))
+
+
+def _log_unsigned(record: logging.LogRecord) -> bool:
+    record.msg, record.args = _unsigned(record.getMessage()), ()
+    return True
+
+
 def copy_rows(run: Callable[[str], Outcome], table: str, columns: str, rows: TextRows) -> int:
+    logging.getLogger("snowflake.connector.storage_client").addFilter(_log_unsigned)
     # Every user has this stage. Creating one would need a privilege, and commit the emptying of the table.
     stage = f"@~/dbtlite/{uuid.uuid4().hex}/"
     with tempfile.TemporaryDirectory(prefix="dbtlite-") as folder:
@@ -39,7 +50,7 @@ def copy_rows(run: Callable[[str], Outcome], table: str, columns: str, rows: Tex
         except DbtLiteError:
             raise
         except Exception as error:  # of the connector, or of the library by which it reaches the storage host
-            log.warning("Cannot upload to the user's stage, so the rows are inserted: %s", mask(str(error)))
+            log.warning("Cannot upload to the user's stage, so the rows are inserted: %s", _unsigned(error))
             _insert(run, table, columns, file)
             return count
     try:

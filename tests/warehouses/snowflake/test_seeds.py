@@ -158,8 +158,8 @@ def test_a_projects_default_materialization_runs_under_its_own_tag(project):
 
 def test_the_rows_are_inserted_where_the_stage_cannot_be_reached(project, monkeypatch):
     monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.load._INSERT_ROWS", 2)
-    project.traffic.answers["put 'file"] = OSError("No route to the storage host")
+    project.traffic.answers["put 'file"] = OSError("No route to https://stage.example/rows?sv=1&sig=SIGNED")
     project.write({"seeds/places.csv": 'id,name\n1,"it\'s ""a"",\n\\b"\n2,\n3,Zürich\n'})
-    assert "so the rows are inserted" in project.run("seed")
+    assert "so the rows are inserted: No route to https://stage.example/rows\n" in project.run("seed")
     assert project.sql(ROWS) == ['1|it\'s "a",\n\\b', "2|~", "3|Zürich"]
     assert len(changes(project)) == 1
