@@ -11,6 +11,7 @@ from airflow_dbtlite.version import __version__
 __all__ = [
     "DbtLiteDag",
     "DbtLiteOperator",
+    "DbtLiteRunOperationOperator",
     "DbtLiteTaskGroup",
     "FreshnessGate",
     "SourceFreshnessSensor",
@@ -23,6 +24,7 @@ __all__ = [
 _MODULES = {
     "DbtLiteDag": "provider.dags.dag",
     "DbtLiteOperator": "provider.operators.node",
+    "DbtLiteRunOperationOperator": "provider.operators.run_operation",
     "DbtLiteTaskGroup": "provider.dags.dag",
     "FreshnessGate": "planning.options",
     "SourceFreshnessSensor": "provider.operators.sensor",
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from airflow_dbtlite.provider.dags.job_dags import job_dags, upstream_assets
     from airflow_dbtlite.provider.dags.project_dags import project_dags
     from airflow_dbtlite.provider.operators.node import DbtLiteOperator
+    from airflow_dbtlite.provider.operators.run_operation import DbtLiteRunOperationOperator
     from airflow_dbtlite.provider.operators.sensor import SourceFreshnessSensor
     from airflow_dbtlite.provider.target import Target
 else:

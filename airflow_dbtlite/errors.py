@@ -29,6 +29,10 @@ class WarehouseError(DbtLiteError):
     """The connection or a statement failed: another attempt may succeed."""
 
 
+class UnknownConnectionError(WarehouseError):
+    """Airflow does not find a connection. It says the same while its secrets backend is down."""
+
+
 class RefusedLoginError(WarehouseError):
     """The warehouse refused the credentials. Another attempt could lock the user out."""
 

@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[1]
 SNOWFLAKE = "account_project" if ACCOUNT else "snowflake_project"
 MARKS_BY_FIXTURE = {"airflow": {"airflow"}, "dbt": {"dbt"}, "emulator": {"snowflake_emulator", SNOWFLAKE}}
 QUICK_DAG_TESTS = "test_dag_run.py"
-SLOW_TIERS = ("faults", "dbt", "cluster", "emulator")
+SLOW_TIERS = ("faults", "dbt", "cluster", "browser", "emulator")
 
 
 def pytest_itemcollected(item):

@@ -2,6 +2,8 @@ signatures:
   DbtLiteDag: [self, dag_id, project_dir (keyword), target (keyword), '**kwargs']
   DbtLiteOperator: [self, project_dir (keyword), target (keyword), node (keyword), vars=None (keyword), on_warning_callback=None
       (keyword), '**kwargs']
+  DbtLiteRunOperationOperator: [self, project_dir (keyword), target (keyword), macro (keyword), args=None (keyword),
+    vars=None (keyword), '**kwargs']
   DbtLiteTaskGroup: [self, group_id='dbt', project_dir (keyword), target (keyword), '**kwargs']
   FreshnessGate: [self, timeout=datetime.timedelta(0) (keyword), poke_interval=datetime.timedelta(seconds=60) (keyword),
     block_all=False (keyword), sources=None (keyword), deferrable=False (keyword), require_interval=False (keyword), loaded_at_timezone=None

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.cli.options import Options
-from airflow_dbtlite.errors import CompileError, located
+from airflow_dbtlite.errors import CompileError, UnknownConnectionError, located
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.project.profiles import Profile, ProfilesFile, profile_files
+from airflow_dbtlite.provider.compat.child_processes import do_without_database
 from airflow_dbtlite.templating.context.values import render_settings
 from airflow_dbtlite.warehouses.base import Warehouse
 from airflow_dbtlite.warehouses.registry import warehouse_class
@@ -109,10 +110,19 @@ def _from_connection(options: Options, profile: Profile | None) -> Destination:
         missing = " and ".join(flag for flag, value in (("--type", kind), ("--schema", schema)) if not value)
         raise CompileError(f"--conn-id needs {missing}, since no profile gives that.")
 
+    is_inside_task = do_without_database()
     from airflow_dbtlite.provider.connections import warehouse_for
 
     connect = partial(warehouse_for, kind, options.conn_id, options.database, schema)
-    unused, members = connect()
+    try:
+        unused, members = connect()
+    except UnknownConnectionError:
+        if not is_inside_task:
+            raise
+        raise CompileError(
+            "A command inside an Airflow 3 task cannot read Airflow's database, and no secrets backend has "
+            f"'{options.conn_id}'. Set AIRFLOW_CONN_{str(options.conn_id).upper()}, or use an operator."
+        ) from None
     unused.close()
     if not members.get("database"):
         raise CompileError(f"The connection '{options.conn_id}' names no database. Pass --database.")

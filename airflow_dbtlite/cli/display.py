@@ -107,6 +107,8 @@ class Display(logging.Handler):
             if result.failed or result.status == "warn":
                 word, colour, _ = STATUSES[result.status]
                 text = f"{result.unique_id}\n{textwrap.indent(result.message or '', '    ')}".rstrip()
+                if result.sample:
+                    text += f"\n{textwrap.indent(str(result.sample), '    ')}"
                 if result.rows_query:
                     text += f"\n    See the rows with the query in {sql_file(result.unique_id)}"
                 self.say(text, logging.ERROR if result.failed else logging.WARNING, (f"{word} in ", colour))

@@ -33,6 +33,18 @@ class Age(Struct, frozen=True):
         return (self.snapshotted_at - self.max_loaded_at).total_seconds()
 
 
+class Sample(Struct, frozen=True):
+    """Some of the rows that a test found, as text."""
+
+    columns: list[str]
+    rows: list[list[str]]
+
+    def __str__(self) -> str:
+        lines = [self.columns, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The outcome of one node, hook or operation.
 
@@ -51,6 +63,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run_code: str | None = None  # the main statement of its materialization
     foreign_keys: dict[str, str] = {}  # the relation for each `to` of its constraints
     relation_name: str | None = None
+    sample: Sample | None = None
     age: Age | None = None
     batches: Batches | None = None
     has_failed_parent: bool = False  # an ephemeral one, which has no result of its own

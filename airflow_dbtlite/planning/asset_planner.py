@@ -9,11 +9,12 @@ from functools import cache
 import networkx as nx
 
 from airflow_dbtlite.manifest.graph import Graph
+from airflow_dbtlite.manifest.impact import tables_tested
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.planning.asset_uris import table_uri
-from airflow_dbtlite.planning.plan import Assets
-from airflow_dbtlite.planning.reads import tables_read, tables_tested
+from airflow_dbtlite.planning.plan import Assets, Table
+from airflow_dbtlite.planning.reads import tables_read
 from airflow_dbtlite.templating.context.running import Run
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.warehouses.plugin import AssetNamespace
@@ -59,6 +60,8 @@ def plan_assets(
             outlets[last].add(uri(key))
         else:
             at_end[uri(key)] = tuple(sorted(tasks))
+            for task in (task for task in tasks - {task_of[key]} if tasks.isdisjoint(order.succ[task])):
+                outlets[task].add(uri(key))
 
     # A test may read what a later DAG builds, and so may wait for this one.
     readers = [key for key in task_of if nodes[key].resource_type in REFERABLE | {"exposure"}] or task_of
@@ -69,7 +72,8 @@ def plan_assets(
         for key in sorted(outside, key=lambda key: (uri(key), nodes[key].is_foreign))
         if uri(key) not in built
     }
-    return Assets(_sorted(inlets), _sorted(outlets), dict(sorted(at_end.items())), upstream)
+    built_by = {uri(key): Table(key, tuple(sorted(tasks))) for key, tasks in required.items()}
+    return Assets(_sorted(inlets), _sorted(outlets), dict(sorted(at_end.items())), upstream, built_by)
 
 
 def _required_tasks(nodes: Mapping[str, Node], task_of: Mapping[str, str]) -> dict[str, set[str]]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.manifest.impact import Impact
 from airflow_dbtlite.manifest.nodes import TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask, secrets
@@ -23,12 +24,10 @@ MARKDOWN = re.compile(r"[\\`*_{}\[\]<>()#+\-!|~&$:@=]|(?<=\d)\.")
 
 def described(tasks: Mapping[str, Task], manifest: Manifest) -> dict[str, Task]:
     """Give each task the description and the owner of its main node."""
-    groups = {node.name: node for node in manifest.nodes.values() if node.resource_type == "group"}
+    impact = Impact(manifest)
     nodes = {key: _main_node(task, manifest) for key, task in tasks.items() if task.nodes}
     hidden = secrets()
-    owners = {
-        key: _short(mask(_owner(node, manifest, groups), hidden), MAX_OWNER) for key, node in nodes.items()
-    }
+    owners = {key: _short(mask(impact.owner(node), hidden), MAX_OWNER) for key, node in nodes.items()}
     owners_fit = len(", ".join(set(owners.values()))) <= MAX_OWNERS
     # One description explains one node, and not a task of several tests.
     texts = {
@@ -49,24 +48,6 @@ def described(tasks: Mapping[str, Task], manifest: Manifest) -> dict[str, Task]:
 def _main_node(task: Task, manifest: Manifest) -> Node:
     nodes = [manifest.nodes[key] for key in task.nodes]
     return next((node for node in nodes if node.resource_type not in TESTS), nodes[0])
-
-
-def _owner(node: Node, manifest: Manifest, groups: Mapping[str, Node]) -> str:
-    group = groups.get(node.group or "")
-    metas = (node.config.get("meta"), node.details.get("meta"), node.details.get("source_meta"))
-    holders = (*metas, node.details, group.details if group else None)
-    if owner := next((holder["owner"] for holder in holders if holder and holder.get("owner")), None):
-        return _name(owner)
-    if node.resource_type in TESTS:
-        tested = node.attached_node or (node.parents[0] if len(set(node.parents)) == 1 else None)
-        return _owner(manifest.nodes[tested], manifest, groups) if tested in manifest.nodes else ""
-    return ""
-
-
-def _name(owner: object) -> str:
-    if isinstance(owner, Mapping):
-        return _name(owner.get("name") or owner.get("email") or "")
-    return ", ".join(map(_name, owner)) if isinstance(owner, (list, tuple)) else str(owner)
 
 
 def _short(text: str, limit: int) -> str:

@@ -26,13 +26,22 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     owner: str = ""
 
 
+class Table(Struct, frozen=True, array_like=True, gc=False):
+    """An asset that a plan builds."""
+
+    node: str
+    tasks: tuple[str, ...]  # those that build and test it
+
+
 class Assets(Struct, frozen=True):
     """A plan's asset URIs. Airflow's objects are made only for the tasks that an import builds."""
 
     inlets: dict[str, tuple[str, ...]] = {}  # by task id
     outlets: dict[str, tuple[str, ...]] = {}
-    at_end: dict[str, tuple[str, ...]] = {}  # run_end's outlets, with the tasks that each one needs
+    # run_end's outlets, with the tasks that each one needs. The last of parallel tests emits a table's first.
+    at_end: dict[str, tuple[str, ...]] = {}
     upstream: dict[str, str | None] = {}  # what is read but not built, with the other project that builds it
+    tables: dict[str, Table] = {}
 
     def emitted(self) -> set[str]:
         return set(self.at_end).union(*self.outlets.values())

@@ -1,4 +1,4 @@
-"""The tables that a node reads, and those that a test is about."""
+"""The tables that a node reads."""
 
 from __future__ import annotations
 
@@ -18,11 +18,3 @@ def tables_read(node: Node, find: Callable[[str], Node]) -> list[str]:
             parent = seen[key] = find(key)
             waiting += () if parent.relation_name else parent.parents
     return sorted(key for key, parent in seen.items() if parent.relation_name)
-
-
-def tables_tested(test: Node) -> set[str]:
-    """Return the nodes that a test checks.
-
-    A generic test is about what it is declared on, and a singular test about all that it reads.
-    """
-    return {test.attached_node} if test.attached_node else set(test.parents)

@@ -41,12 +41,6 @@ def replace_outlets(operator: Any, uris: Iterable[str]) -> None:
     operator.outlets += as_assets(uris)
 
 
-def drop_incomplete_outlets(run_end: Any, assets: Assets, done: set[str]) -> None:
-    """Keep `run_end` from emitting asset events for what a successful run skipped or left out."""
-    incomplete = {uri for uri, tasks in assets.at_end.items() if not done.issuperset(tasks)}
-    internals.keep_outlets(run_end, lambda outlet: getattr(outlet, "uri", None) not in incomplete)
-
-
 def warn_if_misnamed(target: Target, connection: Mapping[str, Any]) -> None:
     """Warn if the Target's host, port or account is not the connection's.
 

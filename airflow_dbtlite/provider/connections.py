@@ -6,7 +6,7 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from airflow_dbtlite.errors import CompileError, WarehouseError
+from airflow_dbtlite.errors import CompileError, UnknownConnectionError
 from airflow_dbtlite.masking import hide_password
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.warehouses.plugin import HookConnection, HookRequest, MissingConnectionError
@@ -26,8 +26,7 @@ def warehouse_for(
     try:
         hooked: HookConnection = resolve_name(plugin.hook)(request)
     except (sdk.AirflowNotFoundException, MissingConnectionError):
-        # Airflow says the same while its secrets backend is down, so another attempt may succeed.
-        raise WarehouseError(
+        raise UnknownConnectionError(
             f"Airflow has no connection '{conn_id}'. Add a {type} connection with that id (in the UI, with "
             f"`airflow connections add`, or as AIRFLOW_CONN_{conn_id.upper()}), or name another as conn_id."
         ) from None

@@ -13,4 +13,5 @@ def get_provider_info() -> dict[str, Any]:
         "name": "dbtlite",
         "description": "Run an unchanged dbt project as native Airflow tasks, with no dbt installed.",
         "versions": [__version__],
+        "extra-links": ["airflow_dbtlite.provider.ui.link.ReportLink"],
     }

@@ -5,6 +5,8 @@ import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from airflow_dbtlite.execution.artifacts.timeline import timeline_of
 from airflow_dbtlite.execution.results import Result, Timing
 from tests.support import airflow_shop
@@ -33,7 +35,7 @@ def test_a_failed_test_shows_its_count_its_query_and_what_it_blocked(duckdb_proj
 
     project.run("build --store-failures", fails=True)
     report = Report(project.dir / "target/report.html")
-    assert project.sql(report.section("See them with:", "Compiled SQL")) == ["7|2"]
+    assert project.sql(report.section("See them with:", "unique_field n_records 7 2")) == ["7|2"]
 
 
 def test_sources_are_shown_against_their_limits(duckdb_project):
@@ -79,3 +81,39 @@ def test_the_example_hook_logs_source_freshness_and_nothing_in_a_build(any_proje
     any_project.run("build")
     query = "select source, status, cast(round(age_seconds / 3600.0) as integer) from app.freshness_log order by 1"
     assert any_project.sql(query) == ["raw.customers|pass|0", "raw.payments|error|30"]
+
+
+SAMPLED = {
+    "models/people.sql": "select 'name ' || n as name, repeat('x', 500) as long from range(9) as t(n)",
+    "models/buyers.sql": "select * from {{ ref('people') }}",
+    "tests/nobody.sql": "select * from {{ ref('buyers') }}",
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "rows"),
+    [
+        ("", 5),
+        ("data_tests: {+store_failures: true}", 5),
+        ("vars: {dbtlite_sample_rows: 7}", 7),
+        ("vars: {dbtlite_sample_rows: \"{{ env_var('ROWS', '0') }}\"}", 0),
+        ("vars: {dbtlite_sample_rows: 0}\ndata_tests: {+meta: {dbtlite_sample_rows: 3}}", 0),
+        ("models: {shop: {people: {+meta: {dbtlite_sample_rows: 0}}}}", 0),
+        ("vars: {dbtlite_sample_rows: false}", 0),
+    ],
+)
+def test_a_failed_test_shows_as_many_rows_as_the_project_allows(duckdb_project, settings, rows):
+    duckdb_project.write(SAMPLED)
+    duckdb_project.configure(settings)
+    printed = duckdb_project.run("build", fails=True)
+    report = Report(duckdb_project.dir / "target/report.html").text
+    assert [len(re.findall(r"'name \d'", text)) for text in (printed, report)] == [rows, rows]
+    assert "x" * 200 not in printed
+    assert duckdb_project.statuses()["test.shop.nobody"] == "fail"
+    assert not re.search(r"name \d", (duckdb_project.dir / "target/run_results.json").read_text())
+
+
+def test_a_test_whose_rows_cannot_be_read_keeps_its_outcome(project):
+    project.write({"tests/counted.sql": "select 1 / n as never_computed from generate_series(0, 1) n"})
+    assert "are not shown: division by zero" in project.run("test", fails=True)
+    assert project.statuses() == {"test.shop.counted": "fail"}

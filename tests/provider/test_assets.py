@@ -49,18 +49,22 @@ def test_a_table_is_announced_by_the_task_that_finishes_its_tests(airflow, shop)
 
     def announcers(table):
         return {
-            mode: [task for task, uris in dag.outlets.items() if f"{APP}/{table}" in uris]
+            mode: sorted(task for task, uris in dag.outlets.items() if f"{APP}/{table}" in uris)
             for mode, dag in dags.items()
         }
 
     assert announcers("orders") == {
         "grouped": ["test.orders"],
-        "each": ["run_end"],
+        "each": ["run_end", "test.not_null_orders_id", "test.unique_orders_id"],
         "inline": ["model.orders"],
         "none": ["model.orders"],
     }
     assert announcers("codes") == {mode: ["seed.codes"] for mode in dags}
-    assert announcers("buyers")["grouped"] == ["run_end"]
+    assert [task[:18] for task in announcers("buyers")["grouped"]] == [
+        "run_end",
+        "test.buyers",
+        "test.relationships",
+    ]
     assert announcers("buyers")["inline"][0].startswith("test.relationships_buyers")
     assert dags["grouped"].inlets["model.orders"] == {f"{RAW}/orders"}
 
@@ -78,7 +82,7 @@ def test_a_run_announces_only_what_it_built_and_what_passed(airflow, shop):
         uris = airflow.worker.submit(airflow_assets.announced, airflow.dag_id).result()
         return [uri.removeprefix(f"{APP}/") for uri in uris]
 
-    assert announced() == ["people"]
+    assert announced() == ["buyers", "people"]
     shop.sql("delete from raw.orders where rowid = 0")
     assert announced() == ["buyers", "orders", "people", "report"]
     assert announced(conf={"select": "report"}) == ["report"]

@@ -20,7 +20,7 @@ def test_what_a_running_task_relies_on(airflow, duckdb_project):
     airflow.write(
         duckdb_project,
         """
-        from airflow_dbtlite.provider.compat import internals, sdk
+        from airflow_dbtlite.provider.compat import internals, sdk, versions
         from airflow_dbtlite.provider.compat.task_state import TaskState
 
         class Own(sdk.BaseOperator):
@@ -33,6 +33,8 @@ def test_what_a_running_task_relies_on(airflow, duckdb_project):
                 if state.get() is None:
                     state.set("from the first attempt")
                     raise RuntimeError("once")
+                assert (versions.times_cleared(context), versions.was_cleared(context)) == (0, False)
+                assert versions.states_of(context, ["first", "none"]) == {"first": "success"}
                 internals.add_params(context, {"added": 1})
                 assert self.render_template("{{ params.added }}", context) == "1"
                 self.sql = state.get()

@@ -29,6 +29,10 @@ sources:
     "models/first.sql": "{{ config(materialized='table') }} select 1 as id",
     "models/last.sql": "-- {{ ref('between') }}\nselect * from app.first",
     "models/between.sql": "select * from {{ ref('first') }}",
+    "models/checked.sql": "select 1 as id",
+    "models/unrelated.sql": "{{ config(materialized='table') }} select 1 / 0 as id",
+    # Each waits for the other, so that their tasks end together.
+    **{f"tests/{name}.sql": "select * from {{ ref('checked') }} where not meet()" for name in ("one", "two")},
     "models/slow.sql": "{{ config(materialized='table') }} select seconds from raw.pause, pg_sleep(seconds)",
     "models/events.sql": "{{ config(materialized='ephemeral', event_time='at') }} select * from raw.events",
     "models/resumed.sql": """
@@ -65,6 +69,12 @@ resumed = DbtLiteDag("resumed", schedule="@once", start_date=datetime(2025, 1, 3
     is_paused_upon_creation=True, **PROJECT)
 yearly = DbtLiteDag("yearly", schedule="@once", start_date=datetime(2024, 6, 1, tzinfo=UTC), select="yearly",
     is_paused_upon_creation=True, params={"full_refresh": True}, **PROJECT)
+parallel = DbtLiteDag("parallel", schedule=None, select="checked unrelated", tests="each", **PROJECT)
+with DAG("shell", schedule=None) as shell:
+    import sys
+    command = f"{sys.executable} -m airflow_dbtlite run -s first --project-dir {PROJECT['project_dir']} --conn-id "
+    for name in ("warehouse", "stored"):
+        task.bash(task_id=name)(lambda line: line)(command + name)
 backfilled = DbtLiteDag(
     "backfilled",
     schedule=CronDataIntervalTimetable("@daily", "UTC"),
@@ -96,6 +106,7 @@ on-run-end:
      {{ results | selectattr('status', 'in', ['success', 'pass']) | list | length }},
      '{{ invocation_id }} {{ run_started_at }}')"
 """
+EVENTS = "dataset_event" if AIRFLOW_2 else "asset_event"
 JOBS = [f"shop_job_{name}" for name in ("freshness", "staging", "marts", "exposures")]
 
 
@@ -154,7 +165,7 @@ def airflow(shop, audited, changing, warehouse, postgres_server, tmp_path_factor
         Scheduler(home, metadata, settings).running(triggerer=True) as scheduler,
     ):
         scheduler.wait_until(
-            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["15"]
+            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["17"]
         )
         yield scheduler
 
@@ -188,6 +199,7 @@ def test_clearing_the_failed_tasks_finishes_a_run_that_a_stale_source_blocked(ai
 
     assert list(airflow.home.glob("published/shop/*")) == [folder]
     assert "Blocked" not in (folder / "report.html").read_text()
+    assert "Blocked 4" in (folder / "report-1.html").read_text()
     for name, count in (("run_results.json", 7), ("sources.json", 2)):
         statuses = [result["status"] for result in json.loads((folder / name).read_text())["results"]]
         assert len(statuses) == count and set(statuses) <= {"success", "pass"}
@@ -237,11 +249,30 @@ def test_a_run_builds_what_it_selects_unless_a_stale_source_blocks_it(airflow, s
         **dict.fromkeys(["freshness.raw.orders", "run_end"], "failed"),
     }
     assert shop.sql("select id, to_regclass('app.between') from app.last") == ["1|~"]
-    events = "dataset_event" if AIRFLOW_2 else "asset_event"
     announced = airflow.metadata.sql(
-        f"select distinct source_task_id from {events} where source_dag_id = 'selected'"
+        f"select distinct source_task_id from {EVENTS} where source_dag_id = 'selected'"
     )
     assert sorted(announced) == ["model.first", "model.last"]
+
+
+def test_of_two_tests_that_end_together_one_emits_the_event_though_the_run_is_red(airflow, shop):
+    shop.sql("""create sequence arrivals; create function meet() returns bool language plpgsql as 'begin
+        perform nextval(''arrivals'');
+        while (select last_value from arrivals) < 2 loop perform pg_sleep(0.01); end loop;
+        return true; end'""")
+    airflow.airflow("dags", "trigger", "parallel")
+    assert airflow.finished_run("parallel") == "failed"
+    events = f"select source_task_id from {EVENTS} where source_dag_id = 'parallel'"
+    assert airflow.metadata.sql(events) in (["test.one"], ["test.two"])
+
+
+def test_the_command_line_in_a_task_finds_its_connection_or_says_why_not(airflow, shop):
+    airflow.airflow("connections", "add", "stored", "--conn-uri", shop.database.url)
+    airflow.airflow("dags", "trigger", "shell")
+    airflow.finished_run("shell")
+    assert airflow.tasks("shell") == {"warehouse": "success", "stored": "success" if AIRFLOW_2 else "failed"}
+    log = airflow.log_of("shell", "stored")
+    assert AIRFLOW_2 or ("cannot read Airflow's database" in log and "Traceback" not in log)
 
 
 def test_a_task_killed_in_its_query_leaves_nothing_and_can_be_cleared(airflow, shop):
@@ -304,6 +335,7 @@ def test_a_first_run_loads_from_begin_and_a_past_full_refresh_keeps_later_batche
     years = "select id from app.yearly order by id"
     airflow.airflow("dags", "unpause", "yearly")
     assert (airflow.finished_run("yearly"), shop.sql(years)) == ("success", ["2023", "2024"])
+    assert "This first build of yearly ends at 2025-01-01" in airflow.log_of("yearly", "model.yearly")
 
     shop.sql("insert into app.yearly values (2025, now())")
     airflow.airflow("tasks", "clear", "yearly", "--yes")
@@ -386,6 +418,37 @@ def test_a_deployment_with_no_copy_fails_only_what_changed_and_a_clear_takes_it(
     assert changing.sql("select * from app.child") == ["2|1"]
     versions = run.versions()
     assert versions["held"] != versions["parent"] == versions["child"]
+
+
+def test_a_clear_amid_a_deployment_spares_the_other_tasks_and_a_rollback_is_noticed(airflow, changing):
+    def clear(task_id, *options):
+        airflow.airflow("tasks", "clear", "deployed", "--task-regex", task_id, "--yes", *options)
+
+    run = HeldRun(airflow, changing, {"models/bad.sql": "select 1 / 0 as id"})
+    airflow.wait_until(lambda: "model.bad" in run.failed())
+    changing.write({"models/bad.sql": "select 1 as id", "models/parent.sql": EDITED["models/parent.sql"]})
+    clear("model.bad")
+    assert (run.release(), changing.sql("select * from app.child")) == ("success", ["1|1"])
+
+    clear("model.parent")
+    airflow.finished_run("deployed")
+    changing.write(airflow_deployment.FILES | {"models/bad.sql": "select 1 / 0 as id"})
+    clear("model.child")
+    airflow.finished_run("deployed")
+    assert run.failed() == {"model.child"}
+    assert "The project has changed since model.parent ran" in run.log("model.child")
+
+
+def test_a_deployment_that_removes_a_cleared_task_leaves_the_run_red(airflow, changing):
+    run = HeldRun(airflow, changing)
+    assert run.release() == "success"
+    changing.sql("delete from released")
+    airflow.airflow("tasks", "clear", "deployed", "--task-regex", "model.held", "--downstream", "--yes")
+    run.wait_until_held()
+    (changing.dir / "models/aside.sql").unlink()
+    airflow.reparse("deployed")
+    airflow.wait_until(lambda: airflow.tasks("deployed")["model.aside"] == "removed")
+    assert (run.release(), run.failed()) == ("failed", {"run_end"})
 
 
 def test_a_deployment_that_removes_a_failed_or_a_waiting_task_leaves_the_run_red(airflow, changing):

@@ -112,6 +112,12 @@ def a_failed_deferral_is_resumed_under_a_known_name():
         sdk.BaseOperator(task_id="t").resume_execution("__fail__", {"error": "the trigger died"}, {})
 
 
+def an_import_by_hand_is_not_the_dag_processors():
+    from airflow_dbtlite.provider.compat import internals
+
+    assert not internals.is_dag_processor()
+
+
 def the_secrets_masker_is_where_it_is_looked_for():
     from airflow_dbtlite.provider.compat import sdk
 

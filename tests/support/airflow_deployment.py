@@ -50,11 +50,14 @@ class HeldRun:
         project.sql("delete from released; drop schema if exists app cascade")
         airflow.reparse(DAG_ID)
         self.trigger()
+        airflow.wait_until(lambda: airflow.tasks(DAG_ID).get("model.parent") in ("success", "failed"))
+        self.wait_until_held()
+
+    def wait_until_held(self):
         sleeping = (
             "select from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()"
         )
-        airflow.wait_until(lambda: airflow.tasks(DAG_ID).get("model.parent") in ("success", "failed"))
-        airflow.wait_until(lambda: project.sql(f"select exists ({sleeping})") == ["t"])
+        self.airflow.wait_until(lambda: self.project.sql(f"select exists ({sleeping})") == ["t"])
 
     def trigger(self):
         self.airflow.metadata.sql(f"delete from dag_run where dag_id = '{DAG_ID}'")

@@ -41,8 +41,12 @@ class ArtifactBuilder(Struct, frozen=True):
         return documents.encode(document, self.hidden)
 
     def report_html(
-        self, title: str, results: Sequence[Result], waits: Mapping[str, Collection[str]]
+        self,
+        title: str,
+        results: Sequence[Result],
+        waits: Mapping[str, Collection[str]],
+        earlier: Sequence[str] = (),
     ) -> bytes:
         from airflow_dbtlite.execution.artifacts import report
 
-        return report.render(title, self.manifest, results, waits, self.hidden)
+        return report.render(title, self.manifest, results, waits, self.hidden, earlier)

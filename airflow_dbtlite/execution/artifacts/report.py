@@ -14,6 +14,7 @@ import jinja2
 from airflow_dbtlite.execution.artifacts.timeline import Span, Timeline, Waits, timeline_of
 from airflow_dbtlite.execution.nodes.freshness import NEVER
 from airflow_dbtlite.execution.results import VERSION_KEY, Result
+from airflow_dbtlite.manifest.impact import Impact, Reader
 from airflow_dbtlite.manifest.nodes import Freshness, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask, secrets
@@ -29,6 +30,18 @@ class Problem:
     result: Result
     file: str | None
     blocked: list[str]
+    owners: list[str]
+    readers: list[Reader]
+
+
+@dataclass(frozen=True)
+class LiveTable:
+    """A relation that anyone can read, with rows that failed a test."""
+
+    node: Node
+    tests: list[str]
+    owner: str
+    readers: list[Reader]
 
 
 @dataclass(frozen=True)
@@ -48,18 +61,25 @@ class Source:
 
 
 def render(
-    title: str, manifest: Manifest, results: Sequence[Result], waits: Waits, hidden: Sequence[str] = ()
+    title: str,
+    manifest: Manifest,
+    results: Sequence[Result],
+    waits: Waits,
+    hidden: Sequence[str] = (),
+    earlier: Sequence[str] = (),
 ) -> bytes:
     """Return report.html.
 
     A result need not be a node's: it may stand for a task. `hidden` adds to the known secrets.
+    `earlier` names the files beside it that hold the run's earlier reports.
     """
     nodes = manifest.nodes
     timeline = timeline_of(results, waits)
     ranked = sorted(results, key=lambda result: ("bad", "warn", "idle", "good").index(_tone(result)))
     troubled = [result for result in ranked if result.failed or result.status == "warn"]
     skipped = _skipped_children(results, waits)
-    problems = [_problem(result, manifest, skipped) for result in troubled[:MAX_PROBLEMS]]
+    impact = Impact(manifest)
+    problems = [_problem(result, manifest, impact, skipped) for result in troubled[:MAX_PROBLEMS]]
     checks = (result for result in ranked if result.unique_id.startswith("source."))
     page = _template().render(
         secrets=secrets(hidden),
@@ -72,6 +92,8 @@ def render(
         versions={r.unique_id: name for r in results if (name := r.adapter_response.get(VERSION_KEY))},
         problems=sorted(problems, key=lambda problem: (not problem.result.failed, -len(problem.blocked))),
         more_problems=len(troubled) - len(problems),
+        live=_live_tables(troubled, nodes, impact),
+        earlier=earlier,
         max_blocked=MAX_BLOCKED,
         sources=[_source(check, nodes[check.unique_id]) for check in checks if check.unique_id in nodes],
         timeline=timeline,
@@ -124,7 +146,7 @@ def _skipped_children(results: Sequence[Result], waits: Waits) -> Mapping[str, l
     return children
 
 
-def _problem(result: Result, manifest: Manifest, skipped: Mapping[str, list[str]]) -> Problem:
+def _problem(result: Result, manifest: Manifest, impact: Impact, skipped: Mapping[str, list[str]]) -> Problem:
     reached, seen = [result.unique_id], {result.unique_id}
     for key in reached if result.failed else ():
         found = [child for child in skipped.get(key, ()) if child not in seen]
@@ -132,7 +154,23 @@ def _problem(result: Result, manifest: Manifest, skipped: Mapping[str, list[str]
         reached.extend(found)
     node = manifest.nodes.get(result.unique_id)
     tables_first = sorted(reached[1:], key=lambda key: key.startswith(("test.", "unit_test.")))
-    return Problem(result, manifest.settings.file_of(node) if node else None, tables_first)
+    if node is None:
+        return Problem(result, None, tables_first, [], [])
+    readers = impact.readers(node) if result.failed else []
+    return Problem(result, manifest.settings.file_of(node), tables_first, impact.owners(node), readers)
+
+
+def _live_tables(results: Sequence[Result], nodes: Mapping[str, Node], impact: Impact) -> list[LiveTable]:
+    tests = defaultdict(list)
+    for result in results:
+        if result.status == "fail" and (test := nodes.get(result.unique_id)) and test.resource_type == "test":
+            for table in impact.subjects(test):
+                if table.relation_name:
+                    tests[table.unique_id].append(test.name)
+    return [
+        LiveTable(nodes[key], names, impact.owner(nodes[key]), impact.readers(nodes[key]))
+        for key, names in sorted(tests.items())
+    ]
 
 
 def _source(check: Result, node: Node) -> Source:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.execution.nodes.samples import sample_of
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.running import RunContext
@@ -85,6 +86,7 @@ def test(context: RunContext, node: Node) -> Result:
         failures=failures,
         adapter_response=main.response.to_dict(),
         relation_name=relation,
+        sample=sample_of(context, node, relation) if status == "fail" else None,
     )
 
 

@@ -86,3 +86,18 @@ def store_rendered_fields(context: sdk.Context) -> None:
     if not sdk.AIRFLOW_3:
         fields = import_module("airflow.models.renderedtifields").RenderedTaskInstanceFields
         fields(context["ti"], render_templates=False).write()
+
+
+def stored_xcom(dag_id: str, run_id: str, task_id: str, key: str) -> Any:
+    """Return an XCom or None, in the web server, which has no running task to ask."""
+    from airflow.utils.session import create_session
+
+    models = import_module("airflow.models.xcom")
+    if not sdk.AIRFLOW_3:
+        return models.XCom.get_one(dag_id=dag_id, run_id=run_id, task_id=task_id, key=key)
+    with create_session() as session:
+        rows = session.query(models.XComModel).filter_by(
+            dag_id=dag_id, run_id=run_id, task_id=task_id, key=key
+        )
+        row = rows.first()
+        return row and import_module("airflow.sdk.execution_time.xcom").XCom.deserialize_value(row)

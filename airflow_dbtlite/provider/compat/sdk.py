@@ -22,6 +22,7 @@ _PLACES = {
     "Asset": ("sdk", "datasets:Dataset"),
     "BaseNotifier": ("sdk", "notifications.basenotifier"),
     "BaseOperator": ("sdk", "models.baseoperator"),
+    "BaseOperatorLink": ("sdk", "models.baseoperatorlink"),
     "BaseSensorOperator": ("sdk", "sensors.base"),
     "Context": ("sdk", "utils.context"),
     "DAG": ("sdk", "models.dag"),
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from airflow.sdk import Asset as Asset
     from airflow.sdk import BaseNotifier as BaseNotifier
     from airflow.sdk import BaseOperator as BaseOperator
+    from airflow.sdk import BaseOperatorLink as BaseOperatorLink
     from airflow.sdk import BaseSensorOperator as BaseSensorOperator
     from airflow.sdk import Context as Context
     from airflow.sdk import ObjectStoragePath as ObjectStoragePath

@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.compat.sdk import AIRFLOW_3
@@ -130,3 +131,9 @@ def load_dags(folder: Path) -> Any:
 def ui_command() -> str:
     """Return the `airflow` command that serves the UI on loopback."""
     return "api-server --host 127.0.0.1" if AIRFLOW_3 else "webserver --hostname 127.0.0.1"
+
+
+def ui_path() -> str:
+    """Return the path that the UI is served below, without its last slash."""
+    address = sdk.conf.get("api" if AIRFLOW_3 else "webserver", "base_url", fallback="")
+    return urlsplit(str(address)).path.rstrip("/")

@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.planning.options import Chain, FreshnessGate, PlanOptions, TestMode, as_tuple, gate_from
-from airflow_dbtlite.provider.operators.alerts import Callbacks
+from airflow_dbtlite.provider.operators.alerts import Callbacks, FailureAlerts
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.publishing import check_destination
 from airflow_dbtlite.provider.target import Target
@@ -36,6 +36,7 @@ class Arguments:
 
     freshness: FreshnessGate | bool | None = True
     on_warning_callback: Callbacks = None
+    failure_alerts: FailureAlerts = "all"
 
     vars: Mapping[str, Any] | None = None
 
@@ -50,6 +51,8 @@ class Arguments:
 
     def __post_init__(self) -> None:
         check_destination(self.artifacts_path)
+        if self.failure_alerts not in get_args(FailureAlerts):
+            raise CompileError(f"failure_alerts is {self.failure_alerts!r}. Give 'all', 'task' or 'run'.")
         if own := {"vars", "target", "project_dir", "node", "task_id"}.intersection(self.operator_args or ()):
             raise CompileError(
                 f"operator_args cannot hold '{min(own)}'. Give it to the DAG or the group itself."

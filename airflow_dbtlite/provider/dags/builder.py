@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 from airflow_dbtlite.planning.options import FreshnessGate
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Folder, Plan, Task
@@ -85,7 +86,7 @@ class Builder:
             )
         self._building = False
 
-    def _operator(self, task_id: str, task: Task) -> ProjectOperator:
+    def _keywords(self, task_id: str, task: Task) -> dict[str, Any]:
         arguments = {
             "on_warning_callback": self._alerts,
             **(self._arguments.operator_args or {}),
@@ -104,7 +105,12 @@ class Builder:
         if task.kind != "start":
             # A user's rule says when the project starts. Further in, it would let models past a failure.
             arguments["trigger_rule"] = TRIGGER_RULES.get(task.kind, "all_success")
-        project = self._project
+        if task.kind != "end" and self._arguments.failure_alerts == "run":
+            arguments |= {"on_failure_callback": None, "email_on_failure": False}
+        return arguments
+
+    def _operator(self, task_id: str, task: Task) -> ProjectOperator:
+        project, arguments = self._project, self._keywords(task_id, task)
         refresh = self._exposures.get(task.nodes[0]) if task.nodes else None
         if task.kind == "nodes" and not refresh:
             return DbtLiteOperator._planned(project, task.nodes, **arguments)
@@ -116,7 +122,7 @@ class Builder:
         if task.kind == "start":
             return RunStartOperator(**arguments)
         if task.kind == "end":
-            return RunEndOperator(**arguments)
+            return RunEndOperator(repeats_alerts=self._arguments.failure_alerts != "task", **arguments)
         # These are spelled out to overrule default_args: a skip would leak through trigger rules.
         return SourceFreshnessSensor(
             source=task.nodes[0],

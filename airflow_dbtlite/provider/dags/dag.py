@@ -42,6 +42,7 @@ class DbtLiteDag(sdk.DAG):
     :param selector: the name of an entry of selectors.yml.
     :param vars: values for `var()`, above the target's and the project's. They may hold Airflow's templates.
     :param on_warning_callback: a function or notifier for tests and sources that warn, or a list of them.
+    :param failure_alerts: who alerts of a failure: the failed "task", the "run" at its end, or "all" of them.
     :param tests: "grouped" in a task for each model, "each" alone, "inline" with the model, or "none".
     :param exposures: by an exposure's name, a function that its task calls with Airflow's context.
     :param operator_args: arguments for every task, such as `retries` or `pool`.

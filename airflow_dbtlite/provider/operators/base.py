@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from airflow_dbtlite.collector import collector_paused
-from airflow_dbtlite.errors import CancelledError
+from airflow_dbtlite.errors import CancelledError, DbtLiteError
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.order import in_sequence
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
@@ -19,7 +19,12 @@ from airflow_dbtlite.planning.plan import RUN_START
 from airflow_dbtlite.provider.assets import replace_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.connections import warehouse_for
-from airflow_dbtlite.provider.operators.alerts import Callbacks, as_callbacks
+from airflow_dbtlite.provider.operators.alerts import (
+    Callbacks,
+    as_callbacks,
+    described,
+    lead_failure_callbacks,
+)
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.deployments import TaskVersion
 from airflow_dbtlite.provider.run.outcomes import (
@@ -33,6 +38,7 @@ from airflow_dbtlite.provider.run.record import pull_started
 from airflow_dbtlite.provider.run.shared_graph import SharedGraph
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.var_templates import Templating
+from airflow_dbtlite.provider.run.verdict import DIED
 from airflow_dbtlite.provider.target import Target
 from airflow_dbtlite.templating.invocation import Invocation
 
@@ -48,6 +54,7 @@ class ProjectOperator(sdk.BaseOperator):
     _killed = False
     _planned_outlets: Collection[str] = ()
     _on_warning = as_callbacks(None)
+    _results: Sequence[Result] = ()  # of this attempt
 
     def __init__(
         self,
@@ -72,6 +79,22 @@ class ProjectOperator(sdk.BaseOperator):
         self._project = project
         if on_warning_callback:
             self._on_warning = as_callbacks(on_warning_callback)
+        lead_failure_callbacks(self)
+
+    def pre_execute(self, context: Any) -> None:
+        lead_failure_callbacks(self)  # which the DAG file may have set later
+        super().pre_execute(context)
+
+    def _described_failures(self, context: sdk.Context) -> list[dict[str, Any]]:
+        """Return `dbt_failures`. A task that failed without a result stands for its nodes."""
+        failed = [result for result in self._results if result.failed]
+        if not failed:
+            keys = [self.task_id]
+            with suppress(DbtLiteError):
+                keys = self._own_nodes() or keys
+            message = str(context.get("exception") or "") or DIED.format(self.task_id)
+            failed = [Result(unique_id=key, status="error", message=message) for key in keys]
+        return described(self._project, failed)
 
     def on_kill(self) -> None:
         self._killed = True

@@ -11,9 +11,10 @@ from openlineage.client.facet_v2 import data_quality_assertions_dataset as quali
 from openlineage.client.facet_v2 import sql_job
 
 from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.manifest.impact import tables_tested
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node
 from airflow_dbtlite.manifest.store import Manifest
-from airflow_dbtlite.planning.reads import tables_read, tables_tested
+from airflow_dbtlite.planning.reads import tables_read
 from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.warehouses.registry import plugin_for

@@ -6,15 +6,18 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.planning.options import as_tuple
 from airflow_dbtlite.provider.compat import internals, sdk, shortcuts
 from airflow_dbtlite.provider.operators.alerts import Callbacks, alert
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.project import Project
+from airflow_dbtlite.provider.run.asset_events import AssetEvents
 from airflow_dbtlite.provider.run.outcomes import (
     airflow_errors,
+    log_problems,
     push_results,
     raise_failures,
     sql_of,
@@ -52,7 +55,6 @@ class DbtLiteOperator(ProjectOperator):
     template_fields_renderers = {"compiled_sql": "sql"}
     overwrite_rtif_after_execution = True
     compiled_sql = ""
-    _results: Sequence[Result] = ()
 
     def __init__(
         self,
@@ -105,9 +107,15 @@ class DbtLiteOperator(ProjectOperator):
         progress.save(results)
         self._results, self.compiled_sql = results, sql_of(results)
         internals.store_rendered_fields(context)
-        push_results(context, results, self._project.manifest if self._project.options else None)
-        alert(self._on_warning, context, results)
+        project = self._project
+        # Rows reach an XCom only for the report.
+        kept = results if project.artifacts_path else [replace(result, sample=None) for result in results]
+        report = push_results(context, kept, project.manifest if project.options else None)
+        alert(self._on_warning, context, project, results)
+        log_problems(results)
         raise_failures(results)
+        if project.options and self.outlets:
+            AssetEvents(project, self, context).for_nodes(report)
 
     def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
         """Return the task's lineage.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -14,10 +15,12 @@ from msgspec.structs import replace
 from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
-from airflow_dbtlite.provider.assets import drop_incomplete_outlets, replace_outlets
+from airflow_dbtlite.provider.assets import replace_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.connections import warehouse_for
+from airflow_dbtlite.provider.operators.alerts import silence
 from airflow_dbtlite.provider.operators.base import ProjectOperator
+from airflow_dbtlite.provider.run.asset_events import AssetEvents
 from airflow_dbtlite.provider.run.deployments import TaskVersion
 from airflow_dbtlite.provider.run.outcomes import (
     Report,
@@ -25,6 +28,7 @@ from airflow_dbtlite.provider.run.outcomes import (
     describe,
     fit_for_xcom,
     hide_secrets,
+    log_problems,
     log_result,
     pull_reports,
     raise_failures,
@@ -34,10 +38,16 @@ from airflow_dbtlite.provider.run.outcomes import (
     without_secrets,
 )
 from airflow_dbtlite.provider.run.provenance import as_built, with_versions
-from airflow_dbtlite.provider.run.publishing import publish
+from airflow_dbtlite.provider.run.publishing import ADDRESS_KEY, place_of, publish
 from airflow_dbtlite.provider.run.record import pull_started
 from airflow_dbtlite.provider.run.task_run import TaskRun
-from airflow_dbtlite.provider.run.verdict import causes_of, for_report, instances, results_of
+from airflow_dbtlite.provider.run.verdict import (
+    causes_of,
+    for_report,
+    instances,
+    results_of,
+    since_their_upstream,
+)
 
 RAN = ("success", "failed")
 RED = ("failed", "upstream_failed")
@@ -53,6 +63,14 @@ class RunEndOperator(ProjectOperator):
     It runs after failures too. As the DAG's leaf it decides the run's state, so it fails if any task did.
     """
 
+    def __init__(self, *, repeats_alerts: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._repeats_alerts = repeats_alerts
+        if self._project.artifacts_path is not None:
+            from airflow_dbtlite.provider.ui.link import ReportLink
+
+            self.operator_extra_links = (ReportLink(),)
+
     def execute(self, context: sdk.Context) -> None:
         prefix = self.task_id.removesuffix(RUN_END)
         states = versions.task_states(context)
@@ -62,6 +80,8 @@ class RunEndOperator(ProjectOperator):
             raise sdk.AirflowSkipException("Every task of the project was skipped.")
 
         gone = [key for key in tasks if states.get(key, "removed") == "removed"]
+        current = since_their_upstream(reports, tasks, prefix)
+        reports = {key: report for key, report in reports.items() if key in current or key not in gone}
         states |= {key: state_of("removed", reports.get(key)) for key in gone}
         start = f"{prefix}{RUN_START} with the downstream"
         lost = [LOST.format(key, start) for key in gone if states[key] != "success" and tasks[key].nodes]
@@ -71,9 +91,6 @@ class RunEndOperator(ProjectOperator):
             [result for key, task in tasks.items() if task.kind == kind for result in results[key]]
             for kind in ("start", "gate", "nodes")
         )
-        for result in (*starts, *checks, *nodes):
-            if result.failed or result.status == "warn":
-                log_result(result)
         counts = Counter(result.status for result in nodes)
         self.log.info("Nodes: %s", ", ".join(f"{n} {status}" for status, n in counts.items()) or "none")
 
@@ -92,6 +109,8 @@ class RunEndOperator(ProjectOperator):
             raise
         finally:
             shown = partial(for_report, tasks, prefix, results, red, ends)
+            self._results = shown()[0] if red or lost else ends
+            log_problems(self._results if red or lost else [*starts, *checks, *nodes, *ends])
             hooks = [result for result in ends if result.unique_id != self.task_id]
             unpublished = self._publish(context, [*starts, *nodes, *hooks], checks, shown, reports)
             for line in unpublished:
@@ -99,13 +118,15 @@ class RunEndOperator(ProjectOperator):
 
         if red or lost or unfinished or unpublished:
             causes = causes_of(red, results) if red else ()
-            lines = [
-                *unpublished,
-                *lost,
-                *unfinished,
-                *causes,
-                *(describe(result) for result in ends if result.failed),
+            own = [*unpublished, *lost, *unfinished]
+            lines = [*own, *causes, *(describe(result) for result in ends if result.failed)]
+            self._results = [
+                *self._results,
+                *(Result(unique_id=self.task_id, status="error", message=line) for line in own),
             ]
+            has_alerted = any(key in tasks for key, state in red.items() if state == "failed")
+            if has_alerted and not (self._repeats_alerts or own or any(result.failed for result in ends)):
+                silence(self)
             # A retry for the files' sake would run the hooks twice.
             raise sdk.AirflowFailException(summarize(lines))
         raise_failures(ends)
@@ -116,7 +137,7 @@ class RunEndOperator(ProjectOperator):
             and prefix + key in tasks
             and set(task.nodes) <= set(tasks[prefix + key].nodes)
         }
-        drop_incomplete_outlets(self, self._project.plan.assets, done)
+        AssetEvents(self._project, self, context).for_run_end(done, reports)
 
     def _tasks_to_judge(
         self, context: sdk.Context, prefix: str, states: Mapping[str, str | None]
@@ -203,19 +224,18 @@ class RunEndOperator(ProjectOperator):
         if self._project.artifacts_path is None:
             return []
 
-        group = self.task_id.removesuffix(RUN_END).removesuffix(".")
-        place = [part for part in (self.dag_id, context["dag_run"].run_id, group) if part]
+        place = place_of(self.dag_id, context["dag_run"].run_id, self.task_id)
         files[builder.RUN_RESULTS] = artifacts.run_results_json(results, elapsed)
         built = as_built(self._project, manifest, reports.values())
         published = replace(artifacts, manifest=built, database=self._unnamed_database())
         files[builder.MANIFEST] = published.manifest_json(results)
         every, waits = shown()
         every = with_versions(every, reports.values())
-        files[builder.REPORT] = artifacts.report_html(" / ".join(place), every, waits)
+        report = partial(artifacts.report_html, " / ".join(place), every, waits)
         try:
-            address = publish(self._project.artifacts_path, place, files)
+            address = publish(self._project.artifacts_path, place, files, report)
         except DbtLiteError as error:
             return [hide_secrets(str(error))]
-        self.log.info("Published %s to %s", ", ".join(files), address)
-        context["ti"].xcom_push(key="artifacts_path", value=address)
+        self.log.info("Published %s to %s", ", ".join([*files, builder.REPORT]), address)
+        context["ti"].xcom_push(key=ADDRESS_KEY, value=address)
         return []

@@ -50,6 +50,7 @@ class RunStartOperator(ProjectOperator):
             results = runner.run_hooks("on-run-start")
         for result in results:
             log_result(result)
+        self._results = results
         push_results(context, results)
         raise_failures(results)
 

@@ -90,11 +90,12 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         if result.failed and TaskRun(self._project, context).parameters.pass_gates:
             result = replace(result, status="warn", message=f"{result.message} This run has `pass_gates`.")
             log.warning("%s", describe(result))
+        self._results = [result]
         push_results(context, [result])
         if result.status == "error":
             self._verdict, self._query = describe(result), result.compiled_code or ""
             return False
-        alert(self._on_warning, context, [result])
+        alert(self._on_warning, context, self._project, [result])
         raise_failures([result])
         return True
 

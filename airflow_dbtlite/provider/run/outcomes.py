@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import DbtLiteError, is_retryable
-from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.execution.results import Result, Sample
 from airflow_dbtlite.manifest.nodes import REFERABLE
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask
@@ -32,6 +32,8 @@ class Report(msgspec.Struct, frozen=True):
     pushed_at: float = 0  # tells one attempt from another
     files: str | None = None  # the digest of those that it built from
     fingerprints: dict[str, str | None] = {}  # of the tables that it built
+    awaits: list[str] = []  # the tasks whose end it waits for, to emit an asset event
+    emits: list[str] = []  # the URIs of such events
 
 
 def hide_secrets(text: str) -> str:
@@ -56,10 +58,20 @@ def describe(result: Result) -> str:
 
 
 def log_result(result: Result) -> None:
-    level = logging.ERROR if result.failed else logging.WARNING if result.status == "warn" else logging.INFO
-    log.log(level, "%s (%.2f s)", describe(result), result.execution_time)
-    if query := result.rows_query:
-        log.log(level, "See the rows with:\n%s", hide_secrets(query))
+    log.log(_level(result), "%s (%.2f s)", describe(result), result.execution_time)
+
+
+def log_problems(results: Sequence[Result]) -> None:
+    """Log the warnings and then the failures, with their rows, so that a log ends with them."""
+    for result in sorted(results, key=_level):
+        if (level := _level(result)) > logging.INFO:
+            query = result.rows_query and f"See the rows with:\n{result.rows_query}"
+            rows = f"Some of the rows:\n{result.sample}" if result.sample else None
+            log.log(level, "%s", hide_secrets("\n".join(filter(None, (describe(result), query, rows)))))
+
+
+def _level(result: Result) -> int:
+    return logging.ERROR if result.failed else logging.WARNING if result.status == "warn" else logging.INFO
 
 
 def sql_of(results: Sequence[Result]) -> str:
@@ -84,6 +96,9 @@ def secrets_among(values: Any) -> Iterator[str]:
 
 def without_secrets(result: Result) -> Result:
     message, sql = result.message, result.compiled_code
+    if sample := result.sample:
+        rows = [list(map(hide_secrets, row)) for row in (sample.columns, *sample.rows)]
+        result = replace(result, sample=Sample(rows[0], rows[1:]))
     return replace(result, message=message and hide_secrets(message), compiled_code=sql and hide_secrets(sql))
 
 
@@ -97,7 +112,7 @@ def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
     return [without_secrets(replace(result, run_code=None)) for result in results]
 
 
-def push_results(context: sdk.Context, results: Sequence[Result], manifest: Manifest | None = None) -> None:
+def push_results(context: sdk.Context, results: Sequence[Result], manifest: Manifest | None = None) -> Report:
     """Push a task's results. With `manifest`, later tasks can tell which version of each table it built."""
     report = Report(context["ti"].task_id, fit_for_xcom(results), time.time())
     if manifest:
@@ -108,6 +123,7 @@ def push_results(context: sdk.Context, results: Sequence[Result], manifest: Mani
         built = {key: prints.of(key) for key in tables}
         report = replace(report, files=manifest.header.files_digest, fingerprints=built)
     push_report(context, report)
+    return report
 
 
 def push_report(context: sdk.Context, report: Report) -> None:

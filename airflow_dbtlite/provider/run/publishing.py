@@ -5,16 +5,19 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from airflow_dbtlite.errors import CompileError, DbtLiteError
+from airflow_dbtlite.planning.plan import RUN_END
 from airflow_dbtlite.provider.compat import sdk
 
 # These have no folders, and asking them for one creates the bucket when its name is mistyped.
 BUCKET_STORES = frozenset({"s3", "s3a", "s3n", "gs", "gcs", "abfs", "abfss", "adl"})
 MAX_FOLDER_NAME = 200
+ADDRESS_KEY = "artifacts_path"
+LATEST_REPORT = "report.html"
 
 
 def check_destination(path: Any) -> None:
@@ -44,11 +47,35 @@ def write_files(folder: Any, files: Mapping[str, bytes]) -> None:
         (folder / name).write_bytes(content)
 
 
-def publish(destination: Any, identifiers: Iterable[str], files: Mapping[str, bytes]) -> str:
-    """Write the files into a folder named after the identifiers, and return its address."""
+def place_of(dag_id: str, run_id: str, run_end: str) -> list[str]:
+    """Return the identifiers that a run's folder is named after."""
+    return [part for part in (dag_id, run_id, run_end.removesuffix(RUN_END).removesuffix(".")) if part]
+
+
+def _keep_report(folder: Any) -> list[str]:
+    """Copy the present report to the next free number, and return the names of all such copies."""
+    if not (folder / LATEST_REPORT).exists():
+        return []
+    names = ["report-1.html"]
+    while (folder / names[-1]).exists():
+        names.append(f"report-{len(names) + 1}.html")
+    write_files(folder, {names[-1]: (folder / LATEST_REPORT).read_bytes()})
+    return names
+
+
+def publish(
+    destination: Any,
+    identifiers: Iterable[str],
+    files: Mapping[str, bytes],
+    report: Callable[[list[str]], bytes],
+) -> str:
+    """Write the files into a folder named after the identifiers, and return its address.
+
+    `report` is given the names of the run's earlier reports.
+    """
     try:
         folder = sdk.ObjectStoragePath(destination).joinpath(*map(folder_name, identifiers))
-        write_files(folder, files)
+        write_files(folder, {**files, LATEST_REPORT: report(_keep_report(folder))})
     except Exception as error:  # each store's library has errors of its own
         raise DbtLiteError(
             f"Cannot publish the artifacts to {destination}: {type(error).__name__}: {error}\n"
