@@ -12,7 +12,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Without compiled files, every process that imports Airflow takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all test-airflow2 test-wheel lint bench dbt cosmos
+.PHONY: demo test test-slow test-all test-airflow2 test-airflow30 test-wheel lint bench dbt cosmos
 
 demo: .venv/.demo
 	$(BIN)/dbtlite demo
@@ -31,6 +31,11 @@ test-all: .venv/.dev $(if $(DBTLITE_TEST_DBT),,dbt)
 AIRFLOW_TESTS := $(filter-out %celery.py tests/warehouses/snowflake/%,$(shell grep -rl --include='test_*.py' support.airflow tests))
 test-airflow2: .venv-airflow2/.installed
 	.venv-airflow2/bin/pytest $(PYTEST_ARGS) -m airflow -k 'not snowflake' $(AIRFLOW_TESTS)
+
+# The oldest Airflow 3 that hosted services offer.
+test-airflow30: .venv-airflow30/.installed
+	.venv-airflow30/bin/pytest tests/provider/test_scheduler.py tests/provider/test_report_link.py \
+		-k 'stale_source_blocked or end_together or leaves_the_run_its_version or report_link'
 
 test-wheel:
 	PYTHON=$(PYTHON) .ci/wheel
@@ -51,7 +56,7 @@ dbt: .venv-dbt/.installed
 # Cosmos, for the benchmarks: the same Airflow, with dbt-core beside it so that it can run in the task's process.
 cosmos: .venv-cosmos/.installed
 
-.venv/pyvenv.cfg .venv-dbt/pyvenv.cfg .venv-airflow2/pyvenv.cfg .venv-cosmos/pyvenv.cfg:
+.venv/pyvenv.cfg .venv-dbt/pyvenv.cfg .venv-airflow2/pyvenv.cfg .venv-airflow30/pyvenv.cfg .venv-cosmos/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@D) || { rm -f $@; exit 1; }
 
@@ -70,7 +75,11 @@ cosmos: .venv-cosmos/.installed
 
 .venv-airflow2/.installed: pyproject.toml constraints-airflow2.txt | .venv-airflow2/pyvenv.cfg
 	$(INSTALL) -c constraints-airflow2.txt -e '.[duckdb]' \
-		apache-airflow-providers-openlineage hatchling hypothesis pytest pytest-xdist
+		apache-airflow-providers-openlineage hatchling hypothesis playwright pytest pytest-xdist
+	@touch $@
+
+.venv-airflow30/.installed: pyproject.toml constraints-airflow30.txt | .venv-airflow30/pyvenv.cfg
+	$(INSTALL) -c constraints-airflow30.txt -e '.[snowflake]' hatchling playwright pytest pytest-xdist
 	@touch $@
 
 .venv-cosmos/.installed: constraints-cosmos.txt | .venv-cosmos/pyvenv.cfg
