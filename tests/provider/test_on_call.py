@@ -19,6 +19,8 @@ models:
   - {name: orders, config: {meta: {owner: Logistics}}, columns: [{name: id, data_tests: [unique]}]}
   - name: people
     columns: [{name: id, data_tests: [unique, {accepted_values: {arguments: {values: [1]}, config: {severity: warn}}}]}]
+unit_tests:
+  - {name: two, model: people, given: [], expect: {rows: [{id: 1}, {id: 2}]}}
 exposures:
   - {name: board, type: dashboard, owner: {name: Sales, email: sales@example.com}, depends_on: ["ref('orders')"]}
   - {name: forecast, type: ml, owner: {name: Finance}, depends_on: ["ref('totals')"]}
@@ -92,7 +94,8 @@ def test_the_run_alone_alerts_and_parallel_tests_emit_their_tables_event_despite
 
 
 def test_the_task_alone_alerts_unless_run_end_has_a_failure_of_its_own(airflow, shop):
-    arguments = "failure_alerts='task', select='orders'"
+    shop.write({"models/orders.sql": "{{ config(on_error='continue') }}" + FILES["models/orders.sql"]})
+    arguments = "failure_alerts='task', select='orders+'"
     assert list(alerts(airflow, shop, arguments)[1]) == ["test.orders"]
     shop.configure("on-run-end: ['select 1 / 0']")
     sent = alerts(airflow, shop, arguments)[1]
@@ -100,6 +103,11 @@ def test_the_task_alone_alerts_unless_run_end_has_a_failure_of_its_own(airflow, 
         "test.shop.noted",
         "operation.shop.shop-on-run-end-0",
     ]
+
+
+def test_the_runs_one_alert_names_what_kept_a_task_from_a_result(airflow, shop):
+    (failure,) = alerts(airflow, shop, "failure_alerts='run'", connected=False)[1]["run_end"]
+    assert failure["unique_id"] == "run_start" and "Airflow has no connection" in failure["message"]
 
 
 def test_a_task_that_fails_without_a_result_stands_for_its_node(airflow, shop, tmp_path):

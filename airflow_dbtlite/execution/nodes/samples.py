@@ -43,6 +43,8 @@ def _settings(context: RunContext, test: Node) -> Iterator[Any]:
             value = given[SETTING]
             yield context.render_var(value) if isinstance(value, str) else value
     for node in lineage(test, context.run.manifest):
+        if node.is_foreign:  # what its project allows is not known here
+            yield 0
         columns = (
             meta for c in node.columns.values() for meta in (c.get("meta"), c.get("config", {}).get("meta"))
         )

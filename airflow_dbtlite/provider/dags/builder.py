@@ -118,11 +118,11 @@ class Builder:
         if refresh:
             return ExposureOperator(node=task.nodes, refresh=refresh, **arguments)
         if task.kind == "on_error":
-            return OnErrorOperator(**arguments)
+            return OnErrorOperator(_repeats_alerts=self._arguments.failure_alerts != "task", **arguments)
         if task.kind == "start":
             return RunStartOperator(**arguments)
         if task.kind == "end":
-            return RunEndOperator(repeats_alerts=self._arguments.failure_alerts != "task", **arguments)
+            return RunEndOperator(_repeats_alerts=self._arguments.failure_alerts != "task", **arguments)
         # These are spelled out to overrule default_args: a skip would leak through trigger rules.
         return SourceFreshnessSensor(
             source=task.nodes[0],

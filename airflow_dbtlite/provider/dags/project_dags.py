@@ -15,6 +15,7 @@ from typing import Any
 from airflow_dbtlite.collector import collector_paused
 from airflow_dbtlite.compiler.siblings import projects_in
 from airflow_dbtlite.errors import CompileError, DbtLiteError
+from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.planning.plan import RUN_END
 from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids
@@ -24,6 +25,7 @@ from airflow_dbtlite.provider.compat.internals import calling_file
 from airflow_dbtlite.provider.dags.arguments import Arguments, Targets
 from airflow_dbtlite.provider.dags.dag import DbtLiteDag, project_for
 from airflow_dbtlite.provider.dags.factories import Dags, unlisted_dag
+from airflow_dbtlite.provider.operators.alerts import described, lead_failure_callbacks
 from airflow_dbtlite.provider.project import Project
 
 log = logging.getLogger(__name__)
@@ -132,6 +134,10 @@ class BrokenProjectOperator(sdk.BaseOperator):
     def __init__(self, *, message: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.message = message
+        lead_failure_callbacks(self)
+
+    def _described_failures(self, context: sdk.Context) -> list[dict[str, Any]]:
+        return described(None, [Result(unique_id=self.task_id, status="error", message=self.message)])
 
     def execute(self, context: sdk.Context) -> None:
         raise sdk.AirflowFailException(self.message)

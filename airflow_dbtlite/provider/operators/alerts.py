@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import msgspec
 
-from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.errors import CompileError, DbtLiteError
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.provider.compat import sdk
 from airflow_dbtlite.provider.run.outcomes import hide_secrets
@@ -66,11 +67,13 @@ def silence(task: Any) -> None:
     task.on_failure_callback, task.email_on_failure = [], False
 
 
-def described(project: Project, results: Sequence[Result]) -> list[dict[str, Any]]:
+def described(project: Project | None, results: Sequence[Result]) -> list[dict[str, Any]]:
     """Describe results for a callback. It may send them anywhere, so they hold no rows."""
     from airflow_dbtlite.manifest.impact import Impact
 
-    manifest = None if project.fault else project.manifest
+    manifest = None
+    with suppress(DbtLiteError):
+        manifest = project.manifest if project else None
     impact = Impact(manifest) if manifest else None
 
     def concerned(key: str) -> dict[str, Any]:

@@ -64,9 +64,11 @@ class ProjectOperator(sdk.BaseOperator):
         vars: Mapping[str, Any] | None = None,
         on_warning_callback: Callbacks = None,
         _project: Project | None = None,  # of a whole DAG, whose tasks share one manifest and plan
+        _repeats_alerts: bool = True,  # for a failure that only passes on another task's
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self._repeats_alerts = _repeats_alerts
         self._join(_project or self._own_project(project_dir, target, vars), on_warning_callback)
 
     def _own_project(
@@ -114,7 +116,7 @@ class ProjectOperator(sdk.BaseOperator):
         if not present.options:
             return True
         own = self.task_id.removeprefix(present.options.prefix)
-        with airflow_errors():
+        with airflow_errors(context):
             if (started := pull_started(context, present.options.prefix)) is None:
                 if present.fault:
                     raise present.fault
@@ -138,7 +140,7 @@ class ProjectOperator(sdk.BaseOperator):
         """Tell whether the run's version or its selection leaves this task out. The latter may skip it."""
         if not self._take_version(context):
             return True
-        with airflow_errors():
+        with airflow_errors(context):
             return TaskRun(self._project, context).skip_if_deselected(self, self._own_nodes() or [])
 
     def _invocation(self, context: sdk.Context, connection_fields: Mapping[str, Any]) -> Invocation:
@@ -190,7 +192,7 @@ class ProjectOperator(sdk.BaseOperator):
 
         target = self._project.target
         try:
-            with airflow_errors():
+            with airflow_errors(context):
                 manifest = TaskRun(self._project, context).manifest(self._own_nodes())
                 self._warehouse, fields = warehouse_for(
                     target.type, target.conn_id, target.database, manifest.target.schema

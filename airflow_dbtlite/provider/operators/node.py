@@ -100,7 +100,7 @@ class DbtLiteOperator(ProjectOperator):
         if self._has_no_work(context):
             return
         run = TaskRun(self._project, context)
-        with airflow_errors():
+        with airflow_errors(context):
             keys = run.among(self._own_nodes())
             progress = BatchProgress(self._project, context, keys, run.all_vars())
         results = self._run_nodes(context, keys, retried_batches=progress.load())

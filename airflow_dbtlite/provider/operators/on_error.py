@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from airflow_dbtlite.provider.compat import sdk, versions
+from airflow_dbtlite.provider.operators.alerts import silence
 from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.run.outcomes import pull_results, push_results
 
@@ -21,6 +22,8 @@ class OnErrorOperator(ProjectOperator):
         if state == "success":
             push_results(context, [])
             return
+        if not self._repeats_alerts:
+            silence(self)
         if state != "failed":
             raise sdk.AirflowFailException(f"{prefix}{parent} was blocked, and so are its children.")
         results = pull_results(context, [prefix + parent]).get(prefix + parent)

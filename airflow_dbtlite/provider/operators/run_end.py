@@ -30,6 +30,7 @@ from airflow_dbtlite.provider.run.outcomes import (
     hide_secrets,
     log_problems,
     log_result,
+    pull_errors,
     pull_reports,
     raise_failures,
     secrets_among,
@@ -63,9 +64,8 @@ class RunEndOperator(ProjectOperator):
     It runs after failures too. As the DAG's leaf it decides the run's state, so it fails if any task did.
     """
 
-    def __init__(self, *, repeats_alerts: bool = True, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._repeats_alerts = repeats_alerts
         if self._project.artifacts_path is not None:
             from airflow_dbtlite.provider.ui.link import ReportLink
 
@@ -86,7 +86,12 @@ class RunEndOperator(ProjectOperator):
         start = f"{prefix}{RUN_START} with the downstream"
         lost = [LOST.format(key, start) for key in gone if states[key] != "success" and tasks[key].nodes]
         reported = {key: report.results for key, report in reports.items()}
-        results = {key: results_of(key, tasks[key], states[key], reported.get(key, [])) for key in tasks}
+        errors = pull_errors(
+            context, [key for key in tasks if states[key] == "failed" and key not in reports]
+        )
+        results = {
+            key: results_of(key, tasks[key], states[key], reported.get(key, []), errors) for key in tasks
+        }
         starts, checks, nodes = (
             [result for key, task in tasks.items() if task.kind == kind for result in results[key]]
             for kind in ("start", "gate", "nodes")
@@ -108,7 +113,7 @@ class RunEndOperator(ProjectOperator):
             ends = [Result(unique_id=self.task_id, status="error", message=hide_secrets(str(error)))]
             raise
         finally:
-            shown = partial(for_report, tasks, prefix, results, red, ends)
+            shown = partial(for_report, tasks, prefix, results, red, ends, errors)
             self._results = shown()[0] if red or lost else ends
             log_problems(self._results if red or lost else [*starts, *checks, *nodes, *ends])
             hooks = [result for result in ends if result.unique_id != self.task_id]

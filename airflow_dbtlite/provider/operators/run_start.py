@@ -30,7 +30,7 @@ class RunStartOperator(ProjectOperator):
         warn_if_misnamed(self._project.target, members)
 
     def execute(self, context: sdk.Context) -> None:
-        with airflow_errors():
+        with airflow_errors(context):
             if self._project.fault:
                 raise self._project.fault
             record(self._project, context)

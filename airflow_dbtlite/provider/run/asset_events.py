@@ -38,6 +38,7 @@ class AssetEvents:
         others = self._tasks_of(tables[uri] for uri in tables.keys() - held) - {own.task_id}
         reports = pull_reports(self._context, sorted(others)) | {own.task_id: own}
         held |= {uri for uri, table in shared.items() if not self._ran_whole(table, reports)}
+        held |= {uri for uri, table in shared.items() if self._is_untested(table, reports)}
         if emitted := sorted(shared.keys() - held):
             push_report(self._context, replace(own, emits=emitted))
         self._emit(held, reports)
@@ -45,6 +46,7 @@ class AssetEvents:
     def for_run_end(self, done: Collection[str], reports: Mapping[str, Report]) -> None:
         """Emit what is whole and has had no event, as when one of its tasks was marked as success."""
         held = {uri for uri, tasks in self._assets.at_end.items() if any(key not in done for key in tasks)}
+        held |= {uri for uri, table in self._tables().items() if self._is_untested(table, reports)}
         self._emit(held.union(*(report.emits for report in reports.values())), reports)
 
     def _tables(self) -> dict[str, Table]:
@@ -76,12 +78,19 @@ class AssetEvents:
             time.sleep(POLL_SECONDS)
         return set()
 
-    def _ran_whole(self, table: Table, reports: Mapping[str, Report]) -> bool:
-        """A task also succeeds when the run leaves it out or it is marked so, and may precede a rebuild."""
+    def _passed_at(self, table: Table, reports: Mapping[str, Report]) -> dict[str, float]:
         found = [reports[key] for key in self._tasks_of([table]) if key in reports]
-        good = {r.unique_id: report.pushed_at for report in found for r in report.results if not r.failed}
-        nodes = [node for key in table.tasks for node in self._project.plan.tasks[key].nodes]
-        return good.keys() >= set(nodes) and min(good[node] for node in nodes) == good[table.node]
+        return {r.unique_id: report.pushed_at for report in found for r in report.results if not r.failed}
+
+    def _ran_whole(self, table: Table, reports: Mapping[str, Report]) -> bool:
+        """A task also succeeds when the run leaves it out, or when it is marked so."""
+        nodes = {node for key in table.tasks for node in self._project.plan.tasks[key].nodes}
+        return self._passed_at(table, reports).keys() >= nodes
+
+    def _is_untested(self, table: Table, reports: Mapping[str, Report]) -> bool:
+        """Tell whether the table was built again after one of its tests."""
+        times = self._passed_at(table, reports)
+        return any(at < times.get(table.node, 0) for key, at in times.items() if key.startswith("test."))
 
     def _emit(self, held: Collection[str], reports: Mapping[str, Report]) -> None:
         internals.keep_outlets(self._task, lambda outlet: getattr(outlet, "uri", None) not in held)
@@ -100,8 +109,9 @@ class AssetEvents:
         warned = (key for key, result in results.items() if result.status == "warn" and manifest.has(key))
         has_warning = any(table.node in tables_tested(manifest.node(key)) for key in warned)
         rows = results[table.node].adapter_response.get("rows_affected") if table.node in results else None
+        status = "warn" if has_warning else "success"
         return {
             "unique_id": table.node,
-            "status": "warn" if has_warning else "success",
+            "status": status if self._ran_whole(table, reports) else "marked success",
             "rows_affected": rows if isinstance(rows, int) and rows >= 0 else None,
         }

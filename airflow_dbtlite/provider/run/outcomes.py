@@ -19,7 +19,7 @@ from airflow_dbtlite.masking import mask
 from airflow_dbtlite.provider.compat import sdk, versions
 
 log = logging.getLogger(__name__)
-RESULTS_KEY = "results"
+RESULTS_KEY, ERROR_KEY = "results", "error"
 MAX_SQL_IN_XCOM = 250_000
 MAX_LINES_IN_ERROR = 20
 
@@ -43,13 +43,23 @@ def hide_secrets(text: str) -> str:
 
 
 @contextmanager
-def airflow_errors() -> Iterator[None]:
-    """Turn our errors into Airflow's, so that it retries only if another attempt could pass."""
+def airflow_errors(context: sdk.Context | None = None) -> Iterator[None]:
+    """Turn our errors into Airflow's, so that it retries only if another attempt could pass.
+
+    With `context`, `run_end` learns the error too.
+    """
     try:
         yield
     except DbtLiteError as error:
-        kind = sdk.AirflowException if is_retryable(error) else sdk.AirflowFailException
-        raise kind(hide_secrets(str(error))) from None
+        message = hide_secrets(str(error))
+        if context:
+            context["ti"].xcom_push(key=ERROR_KEY, value={context["ti"].task_id: message})
+        raise (sdk.AirflowException if is_retryable(error) else sdk.AirflowFailException)(message) from None
+
+
+def pull_errors(context: sdk.Context, task_ids: Sequence[str]) -> dict[str, str]:
+    found = (value for value in versions.pull_each(context, task_ids, ERROR_KEY) if isinstance(value, dict))
+    return {task_id: message for value in found for task_id, message in value.items()}
 
 
 def describe(result: Result) -> str:

@@ -38,12 +38,13 @@ def for_report(
     results: Mapping[str, list[Result]],
     red: Mapping[str, str | None],
     ends: Sequence[Result],
+    errors: Mapping[str, str],
 ) -> tuple[list[Result], dict[str, list[str]]]:
     """Return every result, and what each waited for. A failed task that has no node stands for itself."""
     by_task = dict(results)
     for key, state in red.items():
         if state == "failed" and not by_task.get(key):
-            by_task[key] = [Result(unique_id=key, status="error", message=DIED.format(key))]
+            by_task[key] = [Result(unique_id=key, status="error", message=errors.get(key, DIED.format(key)))]
     waits = {}
     # A task that the run left out has no results, and passes on what it waited for.
     stands_for: dict[str, list[str]] = {}
@@ -57,7 +58,9 @@ def for_report(
     return [*(result for found in by_task.values() for result in found), *ends], waits
 
 
-def results_of(task_id: str, task: Task, state: str | None, reported: list[Result]) -> list[Result]:
+def results_of(
+    task_id: str, task: Task, state: str | None, reported: list[Result], errors: Mapping[str, str]
+) -> list[Result]:
     """Return a task's results. Where they disagree with its state, the state wins: it is the later."""
     if reported and (state == "failed") == any(result.failed for result in reported):
         return reported
@@ -65,7 +68,7 @@ def results_of(task_id: str, task: Task, state: str | None, reported: list[Resul
     message = None
     if state == "failed":
         status = "runtime error" if task.kind == "gate" else "error"
-        message = DIED.format(task_id)
+        message = errors.get(task_id, DIED.format(task_id))
     elif state == "removed":
         status, message = "runtime error" if task.kind == "gate" else "error", "It never ran."
     elif state == "success":
