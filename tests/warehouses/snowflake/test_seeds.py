@@ -160,6 +160,8 @@ def test_the_rows_are_inserted_where_the_stage_cannot_be_reached(project, monkey
     monkeypatch.setattr("airflow_dbtlite.warehouses.snowflake.load._INSERT_ROWS", 2)
     project.traffic.answers["put 'file"] = OSError("No route to https://stage.example/rows?sv=1&sig=SIGNED")
     project.write({"seeds/places.csv": 'id,name\n1,"it\'s ""a"",\n\\b"\n2,\n3,Zürich\n'})
-    assert "so the rows are inserted: No route to https://stage.example/rows\n" in project.run("seed")
+    printed = project.run("seed")
+    assert "so the rows are inserted" in printed and "https://stage.example/rows" in printed
+    assert "SIGNED" not in printed
     assert project.sql(ROWS) == ['1|it\'s "a",\n\\b', "2|~", "3|Zürich"]
     assert len(changes(project)) == 1
