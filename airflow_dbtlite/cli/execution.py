@@ -9,21 +9,23 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
 from airflow_dbtlite.cli.destination import Destination
-from airflow_dbtlite.cli.progress import NodeProgress
+from airflow_dbtlite.cli.output.progress import NodeProgress
 from airflow_dbtlite.errors import CancelledError
 from airflow_dbtlite.execution.executor import Concurrency, GraphExecutor, first_to_finish
 from airflow_dbtlite.execution.results import Result
-from airflow_dbtlite.execution.runner import Runner
+from airflow_dbtlite.execution.runner import Runner, Work
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.order import waits_for
 from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.invocation import Invocation
 
+T = TypeVar("T")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -74,9 +76,28 @@ class CommandExecution:
             if hooked and not self.interrupted and not self.unrendered:
                 self._hooks("on-run-end")
 
-    def compile(self, graph: Graph, ids: Collection[str]) -> None:
-        with self._workers():
+    def compile(self, graph: Graph, ids: Collection[str], then: Work | None = None) -> None:
+        """Render nodes. `then` may go on to query each."""
+        with self._workers(lambda key: self._runner.compile(graph.nodes[key], then)):
             self._run_nodes(waits_for(graph, ids, tests_block=False))
+
+    def clone(self, ids: Collection[str]) -> None:
+        with self._workers(lambda key: self._runner.clone(key)):
+            self._call(self._check_connection)
+            self._run_nodes({key: set() for key in sorted(ids)})
+
+    def with_context(self, work: Callable[[RunContext], T]) -> T:
+        """Call a function that queries the warehouse for no node in particular."""
+
+        def call() -> T:
+            with self._runner.operation() as context:
+                return work(context)
+
+        with self._workers():
+            found: T = self._call(call)
+        if self.interrupted:
+            raise CancelledError("Interrupted.")
+        return found
 
     def run_operation(self, macro: str | None, args: Mapping[str, Any], sql: str | None) -> None:
         with self._workers():
@@ -87,18 +108,23 @@ class CommandExecution:
                 self._record(result)
 
     @contextmanager
-    def _workers(self) -> Iterator[None]:
+    def _workers(self, work: Callable[[str], Result] | None = None) -> Iterator[None]:
+        def attempt(unique_id: str) -> Result:
+            with self._progress.working_on(unique_id):
+                return (work or self._runner.run)(unique_id)
+
         threads = self._destination.threads
         self._pool = ThreadPoolExecutor(threads, initializer=_name_as_in_dbt, initargs=(count(1),))
         self._executor = GraphExecutor(
-            self._work,
+            attempt,
             started=self._progress.started,
             finished=self._node_finished,
             concurrency=Concurrency(self._pool, threads),
             traceback_level=logging.DEBUG,
-            continues=lambda key: self._manifest.node(key).continues_on_error,
+            continues=lambda key: self._manifest.has(key) and self._manifest.node(key).continues_on_error,
         )
         self._warehouse = self._destination.new_warehouse()
+        self._warehouse.project_dir = self._manifest.project_dir
         self._runner = Runner(self._manifest, self._warehouse, self._invocation)
         try:
             with _on_signal(self._interrupt), self._pool:
@@ -143,10 +169,6 @@ class CommandExecution:
     def _run_nodes(self, waits: Mapping[str, set[str]]) -> None:
         self.waits = waits
         self._executor.run(waits)
-
-    def _work(self, unique_id: str) -> Result:
-        is_compile = self._invocation.which == "compile"
-        return (self._runner.compile if is_compile else self._runner.run)(unique_id)
 
     def _node_finished(self, result: Result) -> None:
         if result.failed and self._fails_fast and not self._executor.stop_reason:

@@ -66,12 +66,7 @@ def _resource_types(context: click.Context, param: click.Parameter, values: Sequ
     return tuple(choice.convert(word, param, context) for value in values for word in value.split())
 
 
-def _text_logs_only(_context: click.Context, _param: click.Parameter, value: str | None) -> None:
-    if value == "json":
-        raise click.UsageError("--log-format json is not supported. Read target/run_results.json instead.")
-
-
-# These tune dbt's own parser, caches, log file and telemetry, and cannot change a result.
+# These tune dbt's own parser, caches and telemetry, and cannot change a result.
 NO_EFFECT = [
     *(
         _ignored(f"--{name}/--no-{name}")
@@ -82,18 +77,30 @@ NO_EFFECT = [
             *("hints-enabled", "use-v2-parser"),
         )
     ),
-    *(
-        _ignored(f"--{name}")
-        for name in ("log-path", "log-format-file", "log-level-file", "log-file-max-bytes", "printer-width")
-    ),
-    *(_ignored(f"--{name}") for name in ("maximum-seed-size-mib", "sqlparse", "v2-parser")),
-    _ignored("--log-format", env=True, callback=_text_logs_only),
+    *(_ignored(f"--{name}") for name in ("maximum-seed-size-mib", "sqlparse", "v2-parser", "printer-width")),
 ]
-NO_STATE = "dbtlite does not compare with, or defer to, the artifacts of another run."
+_LEVELS = click.Choice(["debug", "info", "warn", "error", "none"], case_sensitive=False)
+_FORMATS = click.Choice(["text", "debug", "json", "default"], case_sensitive=False)
+LOGS = [
+    _option("--log-level", "Show messages of this level and above.", env=True, type=_LEVELS),
+    _option("--log-format", "With json, print one event a line.", env=True, type=_FORMATS),
+    _option("--log-path", "The folder of dbt.log. Default: logs.", env=True),
+    _option(
+        "--log-level-file",
+        "As --log-level, for dbt.log. With none, there is no file.",
+        env=True,
+        type=_LEVELS,
+    ),
+    _option("--log-format-file", "As --log-format, for dbt.log.", env=True, type=_FORMATS),
+    _option("--log-file-max-bytes", env=True, type=click.IntRange(min=0), default=10 << 20),
+]
+STATE = [
+    _option("--state", "Another run's artifacts: a folder, or an address that a DAG publishes.", env=True),
+    _switch("defer", "Read the state's relations where this target lacks its own."),
+    _option("--defer-state", "The artifacts to defer to, if not those of --state.", env=True),
+    _switch("favor-state", "With --defer: read the state's relations for all that is not selected."),
+]
 NOT_SUPPORTED = [
-    _refused("--defer/--no-defer", NO_STATE),
-    _refused("--favor-state/--no-favor-state", NO_STATE),
-    _refused("--defer-state", NO_STATE, env=False),
     _refused("--record-timing-info", "Use `python -m cProfile -m airflow_dbtlite`.", env=False),
     _refused("--snowflake-projects-otel/--no-snowflake-projects-otel", "Nothing is traced."),
     _refused("--upload-to-artifacts-ingest-api/--no-upload-to-artifacts-ingest-api", "Nothing is uploaded."),
@@ -123,12 +130,8 @@ GLOBAL = [
     _option("--warn-error-options", "Treat some warnings as errors.", env=True, metavar="YAML"),
     _switch("quiet", "Show only errors and print().", "-q"),
     _switch("debug", "Show every SQL statement.", "-d"),
-    _option(
-        "--log-level",
-        "Show messages of this level and above.",
-        env=True,
-        type=click.Choice(["debug", "info", "warn", "error", "none"], case_sensitive=False),
-    ),
+    *LOGS,
+    *STATE,
     _switch("print", "Show what templates print()."),
     _switch("use-colors", "Use colours on a terminal."),
     _switch("write-json", "Write the JSON artifacts."),
@@ -145,8 +148,6 @@ PROJECT = [
     _option("--schema", "With --conn-id: the target's schema, instead of the profile's."),
     _option("--database", "With --conn-id: the database, instead of the connection's."),
 ]
-NO_STATE_FLAG = _refused("--state", NO_STATE, env=False)
-STATE = _option("--state", "The folder that holds the run's run_results.json.", env=True, type=FOLDER)
 SELECT = _option("--select -s --models --model -m", "The nodes to include.", multiple=True)
 SELECT_OR_MODELS = [
     _option("--select -s", "The nodes to include.", multiple=True),
@@ -173,24 +174,42 @@ RESOURCE_TYPE = [
 FULL_REFRESH = _option("--full-refresh -f", "Rebuild incremental models and seeds.", env=True, is_flag=True)
 STORE_FAILURES = _option("--store-failures", "Keep failing rows in tables.", env=True, is_flag=True)
 EMPTY = _option("--empty/--no-empty", "Build with no input rows, to check SQL and types.", env=True)
+SAMPLE = _option("--sample", "Read only this time of parents with an event_time, such as '3 days'.", env=True)
 PARTIAL_INPUT = [
     EMPTY,
-    _refused("--sample", "Models always read all their input."),
+    SAMPLE,
     _option("--event-time-start", "Where microbatch models start, in UTC.", env=True, metavar="TIME"),
     _option("--event-time-end", "The time that they stop before.", env=True, metavar="TIME"),
 ]
-SHOW = _refused("--show", "Query the table instead.", env=False, is_flag=True)
+SHOW = _option("--show", "Print some rows of each seed.", is_flag=True)
+_INLINE = _option("--inline", "SQL, which may hold Jinja, in place of a selection.")
+_TEXT_OR_JSON = _option(
+    "--output", "How to print it.", type=click.Choice(["text", "json"], case_sensitive=False), default="text"
+)
+PREVIEW = [
+    _INLINE,
+    _option("--inline-direct"),
+    _option("--limit", "How many rows to show. With -1, all.", type=int, default=5),
+    _TEXT_OR_JSON,
+]
+DOCS_GENERATE = [
+    _option(
+        "--compile/--no-compile", "Compile the nodes first, so that the page has their SQL.", default=True
+    ),
+    _option("--empty-catalog", "Do not ask the warehouse for tables and columns.", is_flag=True),
+    _option("--static", "Write the page as static_index.html too.", is_flag=True),
+]
+DOCS_SERVE = [
+    _option("--host", "The address to listen on.", env=True, default="127.0.0.1"),
+    _option("--port", "The port.", type=click.IntRange(0, 65535), default=8080),
+    _option("--browser/--no-browser", "Open the page.", default=True),
+]
 COMPILE = [
     _option(
         "--inject-ephemeral-ctes/--no-inject-ephemeral-ctes", "Splice ephemeral models in.", default=True
     ),
-    _refused("--inline", "Save the SQL under analyses/ and select it.", env=False),
-    _option(
-        "--output",
-        "How to show a node selected by name.",
-        type=click.Choice(["text", "json"]),
-        default="text",
-    ),
+    _INLINE,
+    _TEXT_OR_JSON,
 ]
 LIST = [
     _option(
@@ -227,4 +246,22 @@ CLEAN: list[click.Parameter] = [
     _refused("--no-clean-project-files-only", "Only the project is cleaned.", env=False, is_flag=True),
     *_FILES,
     *GLOBAL,
+]
+# `debug` reports a folder that is missing, and `init` makes it.
+_ANY_PROFILES = [
+    *(option for option in GLOBAL if option.name != "profiles_dir"),
+    _option("--profiles-dir", "The folder of profiles.yml.", env=True, type=click.Path(path_type=Path)),
+]
+DEBUG: list[click.Parameter] = [
+    _option("--connection", "Check only the connection.", is_flag=True),
+    _option("--config-dir", "Show the folder of profiles.yml, and stop.", is_flag=True),
+    *PROJECT,
+    *_ANY_PROFILES,
+]
+INIT: list[click.Parameter] = [
+    click.Argument(["name"], required=False),
+    _option("--skip-profile-setup -s", "Ask nothing about the warehouse.", is_flag=True),
+    _option("--skip-debug", "Do not try the new profile.", is_flag=True),
+    *_FILES,
+    *_ANY_PROFILES,
 ]

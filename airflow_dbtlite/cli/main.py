@@ -5,10 +5,11 @@ from __future__ import annotations
 import atexit
 import gc
 import sys
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 from click.core import ParameterSource
@@ -20,10 +21,13 @@ from airflow_dbtlite.masking import mask
 from airflow_dbtlite.project.env_file import env_file_loaded
 from airflow_dbtlite.version import DBT_VERSION, __version__
 
+if TYPE_CHECKING:
+    from airflow_dbtlite.cli.options import Options
+
 # dbt's exit codes.
 SUCCEEDED, NODES_FAILED, COULD_NOT_RUN = 0, 1, 2
-_MODULES = {"list": "ls", "run-operation": "run_operation"} | {
-    name: name for name in ("parse", "bundle", "check", "compile")
+_MODULES = {"list": "ls", "run-operation": "run_operation", "generate": "docs_generate"} | {
+    name: name for name in ("parse", "bundle", "check", "compile", "show", "clone")
 }
 
 
@@ -36,8 +40,6 @@ class _Commands(click.Group):
             from airflow_dbtlite.cli.commands.demo import demo
 
             return demo
-        if cmd_name in ("clone", "debug", "docs", "init", "show"):
-            raise click.UsageError(f"dbt's `{cmd_name}` command is not supported.", ctx)
         return super().get_command(ctx, "ls" if cmd_name == "list" else cmd_name)
 
 
@@ -61,23 +63,25 @@ def _command(name: str, help: str, *params: click.Parameter, which: str | None =
     @click.pass_context
     def callback(context: click.Context, /, **given: Any) -> int:
         with collector_paused():
-            from airflow_dbtlite.cli.options import Options
             from airflow_dbtlite.cli.session import command_session
 
-        options = Options(
-            which=which or name, invocation_command=context.obj, **_with_global_flags(context, given)
-        )
-        with command_session(options) as session:
+        with command_session(_options(context, which or name, given)) as session:
             # `retry` has become the command that it repeats.
             name_of_module = _MODULES.get(session.options.which, "build")
             with collector_paused():
                 module = import_module(f"{__package__}.commands.{name_of_module}")
-            return SUCCEEDED if module.execute(session) else NODES_FAILED
+            started, is_good = time.monotonic(), module.execute(session)
+            data = {"command": f"dbtlite {name}", "success": is_good, "elapsed": time.monotonic() - started}
+            session.display.record("CommandCompleted", "Succeeded." if is_good else "Failed.", data)
+            return SUCCEEDED if is_good else NODES_FAILED
 
-    state = flags.STATE if name == "retry" else flags.NO_STATE_FLAG
-    return flags.Command(
-        name, help=help, callback=callback, params=[*params, *flags.PROJECT, state, *flags.GLOBAL]
-    )
+    return flags.Command(name, help=help, callback=callback, params=[*params, *flags.PROJECT, *flags.GLOBAL])
+
+
+def _options(context: click.Context, which: str, given: dict[str, Any]) -> Options:
+    from airflow_dbtlite.cli.options import Options
+
+    return Options(which=which, invocation_command=context.obj, **_with_global_flags(context, given))
 
 
 @click.pass_context
@@ -85,18 +89,43 @@ def _deps(
     context: click.Context, /, upgrade: bool, lock: bool, version_check: bool | None, **given: Any
 ) -> None:
     from airflow_dbtlite.cli.commands.deps import deps
-    from airflow_dbtlite.cli.options import Options
 
-    options = Options(which="deps", invocation_command=context.obj, **_with_global_flags(context, given))
-    deps(options, upgrade=upgrade, lock=lock, version_check=version_check)
+    deps(_options(context, "deps", given), upgrade=upgrade, lock=lock, version_check=version_check)
 
 
 @click.pass_context
 def _clean(context: click.Context, /, **given: Any) -> None:
     from airflow_dbtlite.cli.commands.clean import clean
-    from airflow_dbtlite.cli.options import Options
 
-    clean(Options(which="clean", invocation_command=context.obj, **_with_global_flags(context, given)))
+    clean(_options(context, "clean", given))
+
+
+@click.pass_context
+def _debug(context: click.Context, /, connection: bool, config_dir: bool, **given: Any) -> int:
+    from airflow_dbtlite.cli.commands.debug import Checks
+
+    checks = Checks(_options(context, "debug", given))
+    if config_dir:
+        checks.show_config_dir()
+    return SUCCEEDED if config_dir or checks.run(only_connection=connection) else NODES_FAILED
+
+
+@click.pass_context
+def _init(
+    context: click.Context, /, name: str | None, skip_profile_setup: bool, skip_debug: bool, **given: Any
+) -> None:
+    from airflow_dbtlite.cli.commands.init import init
+
+    init(
+        _options(context, "init", given), name, sets_up_profile=not skip_profile_setup, debugs=not skip_debug
+    )
+
+
+@click.pass_context
+def _serve(context: click.Context, /, host: str, port: int, browser: bool, **given: Any) -> None:
+    from airflow_dbtlite.cli.commands.docs_serve import serve
+
+    serve(_options(context, "serve", given), host, port, opens_browser=browser)
 
 
 _SELECTION = (flags.SELECT, *flags.EXCLUDE)
@@ -104,6 +133,15 @@ _MODELS = (*_SELECTION, flags.FULL_REFRESH, *flags.PARTIAL_INPUT)
 _TESTS = (*flags.RESOURCE_TYPE, flags.STORE_FAILURES)
 _LISTING = (*flags.SELECT_OR_MODELS, *flags.EXCLUDE, *flags.RESOURCE_TYPE, *flags.LIST)
 _FRESHNESS = _command("freshness", "Check how old the sources are.", *_SELECTION, flags.FRESHNESS_OUTPUT)
+_DOCS: list[click.Command] = [
+    _command("generate", "Write catalog.json and the page.", *_SELECTION, *flags.DOCS_GENERATE),
+    flags.Command(
+        "serve",
+        help="Serve the page.",
+        callback=_serve,
+        params=[*flags.DOCS_SERVE, *flags.PROJECT, *flags.GLOBAL],
+    ),
+]
 
 dbtlite = _Commands(
     "dbtlite",
@@ -115,13 +153,31 @@ dbtlite = _Commands(
         _command("run", "Run models.", *_MODELS),
         _command("test", "Run data tests and unit tests.", *_SELECTION, *_TESTS),
         _command("seed", "Load CSV files.", *_SELECTION, flags.FULL_REFRESH, flags.EMPTY, flags.SHOW),
-        _command("snapshot", "Run snapshots.", *_SELECTION, flags.EMPTY),
+        _command("snapshot", "Run snapshots.", *_SELECTION, flags.EMPTY, flags.SAMPLE),
         _command("retry", "Run again what failed or was skipped in the last command.", flags.FULL_REFRESH),
         _command("run-operation", "Call a macro, or run SQL.", *flags.OPERATION),
         _command("parse", "Read the project and write manifest.json."),
         _command("check", "Tell whether the project will run, with no warehouse.", *_SELECTION, flags.MACRO),
         _command("bundle", "Compile the project ahead of time, for Airflow's workers."),
         _command("compile", "Write SQL to target/compiled.", *_MODELS, *flags.COMPILE),
+        _command("show", "Print a query's first rows, and build nothing.", *_MODELS, *flags.PREVIEW),
+        _command(
+            "clone",
+            "Copy or point to the state's relations.",
+            *_SELECTION,
+            *flags.RESOURCE_TYPE,
+            flags.FULL_REFRESH,
+        ),
+        click.Group("docs", help="The project's documentation.", commands=_DOCS),
+        flags.Command(
+            "debug",
+            help="Check the project's file, profile and connection.",
+            callback=_debug,
+            params=flags.DEBUG,
+        ),
+        flags.Command(
+            "init", help="Start a project, or set up its profile.", callback=_init, params=flags.INIT
+        ),
         _command("ls", "List nodes. Also called `list`.", *_LISTING, which="list"),
         flags.Command("deps", help="Install the project's packages.", callback=_deps, params=flags.DEPS),
         flags.Command(

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.execution.nodes.batches import as_utc
+from airflow_dbtlite.execution.nodes.batches import as_utc, floor, shift
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
 from airflow_dbtlite.project.files import parse_yaml
@@ -27,6 +29,9 @@ PROJECT_FLAGS: dict[str, Any] = {
     "quiet": False,
     "debug": False,
     "log_level": "info",
+    "log_format": None,
+    "log_level_file": None,
+    "log_format_file": None,
     "print": True,
     "use_colors": True,
     "write_json": True,
@@ -45,7 +50,8 @@ class Options:
     profile: str | None = None
     target: str | None = None
     target_path: str | None = None
-    state: Path | None = None
+    state: str | None = None
+    defer_state: str | None = None
     conn_id: str | None = None
     type: str | None = None
     schema: str | None = None
@@ -62,6 +68,7 @@ class Options:
     full_refresh: bool = False
     store_failures: bool = False
     empty: bool = False
+    sample: str | None = None
     event_time_start: str | None = None
     event_time_end: str | None = None
     inject_ephemeral_ctes: bool = True
@@ -70,6 +77,13 @@ class Options:
     args_yaml: str | None = None
     output: str | None = None
     output_keys: tuple[str, ...] = ()
+    show: bool = False
+    inline: str | None = None
+    inline_direct: str | None = None
+    limit: int | None = None
+    compile: bool | None = None
+    empty_catalog: bool | None = None
+    static: bool | None = None
 
     indirect_selection: str | None = None
     fail_fast: bool | None = None
@@ -78,6 +92,13 @@ class Options:
     quiet: bool | None = None
     debug: bool | None = None
     log_level: str | None = None
+    log_format: str | None = None
+    log_path: str | None = None
+    log_level_file: str | None = None
+    log_format_file: str | None = None
+    log_file_max_bytes: int = 10 << 20
+    defer: bool | None = None
+    favor_state: bool | None = None
     print: bool | None = None
     use_colors: bool | None = None
     write_json: bool | None = None
@@ -115,6 +136,24 @@ class Options:
             raise CompileError("--event-time-start must be before --event-time-end.")
         return start, end
 
+    @cached_property
+    def sample_window(self) -> Window | None:
+        if not self.sample:
+            return None
+        try:
+            if relative := re.fullmatch(r"(\d+) +(hour|day|month|year)s?", self.sample.strip().lower()):
+                end = datetime.now(UTC)
+                whole = floor(end, relative[2])
+                return shift(whole, relative[2], -int(relative[1])) + (end - whole), end
+            given = yaml_mapping(self.sample, "--sample")
+            start, end = as_utc(str(given["start"])), as_utc(str(given["end"]))
+        except (CompileError, KeyError, ValueError, OverflowError):
+            example = "'3 days', or '{start: 2024-01-01, end: 2024-01-08}'"
+            raise CompileError(f"--sample takes hours, days, months or years, as in {example}.") from None
+        if start >= end:
+            raise CompileError("The `start` of --sample must be before its `end`.")
+        return start, end
+
     @property
     def selection(self) -> Selection:
         return Selection(self.select or self.models, self.exclude, self.selector, self.indirect_selection)
@@ -127,6 +166,8 @@ class Options:
         """Return the `args` of run_results.json. The YAML texts stay in it, because JSON would lose dates."""
         given = {name: value for name, value in asdict(self).items() if value is not None}
         plain = {name: _as_json(value) for name, value in given.items()}
+        if window := self.sample_window:
+            plain["sample"] = {"start": window[0].isoformat(), "end": window[1].isoformat()}
         return plain | {"vars": self.vars} | ({"args": self.args} if self.macro else {})
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from airflow_dbtlite.cli.display import Display
 from airflow_dbtlite.cli.options import Options
+from airflow_dbtlite.cli.output.display import Display
 from airflow_dbtlite.cli.session import nearest_project
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.deps import folders

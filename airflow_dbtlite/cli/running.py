@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
 from airflow_dbtlite.cli.execution import CommandExecution
-from airflow_dbtlite.cli.progress import showing_progress
+from airflow_dbtlite.cli.output.progress import NodeProgress, showing_progress
 from airflow_dbtlite.cli.session import CommandSession
 from airflow_dbtlite.errors import CancelledError, CompileError
 from airflow_dbtlite.execution.artifacts import documents
 from airflow_dbtlite.execution.artifacts.builder import RUN_RESULTS, SOURCES
-
-log = logging.getLogger(__name__)
 
 
 class Ran(Struct, frozen=True):
@@ -24,6 +22,7 @@ class Ran(Struct, frozen=True):
 
     session: CommandSession
     execution: CommandExecution
+    progress: NodeProgress
     elapsed: float
 
     def show_summary(self) -> None:
@@ -31,7 +30,7 @@ class Ran(Struct, frozen=True):
             path = documents.compiled_path(self.session.manifest.node(unique_id))
             return f"{self.session.target_path}/{path}"
 
-        self.session.display.summary(self.execution.results, self.elapsed, sql_file)
+        self.progress.summary(self.execution.results, self.elapsed, sql_file)
 
     def verdict(self) -> bool:
         """Return whether every node succeeded."""
@@ -40,6 +39,22 @@ class Ran(Struct, frozen=True):
         if hook := self.execution.unrendered:
             raise CompileError(f"{hook.unique_id} cannot be rendered. {hook.message}")
         return not any(result.failed for result in self.execution.results)
+
+    def require_success(self) -> None:
+        """Stop at a failure, for a command that has nothing to show after one."""
+        for failure in (result for result in self.execution.results if result.failed):
+            raise CompileError(failure.message or f"{failure.unique_id} cannot be compiled.")
+        self.verdict()
+
+
+@contextmanager
+def execution_of(
+    session: CommandSession, counted: Collection[str] = (), *, fail_fast: bool = False
+) -> Iterator[tuple[CommandExecution, NodeProgress]]:
+    nodes = session.manifest.nodes if session.display.has_events else {}
+    with showing_progress(session.display, nodes, counted) as progress:
+        given = (session.manifest, session.invocation, session.destination, progress)
+        yield CommandExecution(*given, fail_fast=fail_fast), progress
 
 
 def run(
@@ -53,18 +68,21 @@ def run(
     options, started = session.options, time.monotonic()
     # A folder that cannot be written should stop the command before it changes the warehouse.
     session.write_manifest()
-    log.info("Concurrency: %d threads (target='%s')", session.destination.threads, options.target)
-    with showing_progress(session.display, counted) as progress:
-        execution = CommandExecution(
-            session.manifest, session.invocation, session.destination, progress, fail_fast=fail_fast
-        )
+    threads = session.destination.threads
+    session.display.say(
+        f"Concurrency: {threads} threads (target='{options.target}')",
+        event="ConcurrencyLine",
+        data={"num_threads": threads, "target_name": options.target, "node_count": len(counted)},
+    )
+    with execution_of(session, counted, fail_fast=fail_fast) as (execution, progress):
         work(execution)
     results, elapsed = execution.results, time.monotonic() - started
     if options.which == "freshness":
         path = Path(options.output or session.target_dir / SOURCES)
         content = session.artifacts.sources_json(results, elapsed)
     else:
-        ephemeral = {key for key in session.chosen if session.graph.nodes[key].is_ephemeral}
+        is_build = options.which != "show"
+        ephemeral = {key for key in session.chosen if is_build and session.graph.nodes[key].is_ephemeral}
         reported = [result for result in results if result.failed or result.unique_id not in ephemeral]
         reported = [result for result in reported if result is not execution.unrendered]  # as in dbt
         path, content = (
@@ -77,4 +95,4 @@ def run(
     if any(result.compiled_code or result.run_code for result in results):
         session.write_manifest(results)
         documents.write_compiled(session.manifest, results, session.target_dir)
-    return Ran(session, execution, elapsed)
+    return Ran(session, execution, progress, elapsed)

@@ -3,35 +3,38 @@
 from __future__ import annotations
 
 import logging
-import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.cli.commands.retry import resume
 from airflow_dbtlite.cli.destination import find_destination
-from airflow_dbtlite.cli.display import Display
 from airflow_dbtlite.cli.options import Options
-from airflow_dbtlite.compiler.load import load_manifest, project_basics
+from airflow_dbtlite.cli.output.display import Display
+from airflow_dbtlite.cli.state import State, folder_at
+from airflow_dbtlite.compiler.load import Basics, load_manifest, project_basics
 from airflow_dbtlite.compiler.siblings import ProjectSet
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.artifacts import documents
 from airflow_dbtlite.execution.artifacts.builder import MANIFEST, ArtifactBuilder
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.graph import Graph
+from airflow_dbtlite.manifest.selection.methods import ByState
 from airflow_dbtlite.manifest.selection.selector import Selected, select
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.project.files import read_yaml
 from airflow_dbtlite.project.packages import PROJECT_FILE, require_project
 from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.invocation import PLACEHOLDER_ID, Batches, Invocation
+from airflow_dbtlite.warehouses.registry import warehouse_class
 
 log = logging.getLogger(__name__)
 
-BUILT = {"model", "seed", "snapshot", "test", "unit_test", "exposure", "saved_query"}
+BUILT = {"model", "seed", "snapshot", "function", "test", "unit_test", "exposure", "saved_query"}
+COMPILED = {"model", "seed", "snapshot", "function", "test", "analysis", "operation"}
 RESOURCE_TYPES = {
     "build": BUILT,
     "run": {"model"},
@@ -39,7 +42,8 @@ RESOURCE_TYPES = {
     "seed": {"seed"},
     "snapshot": {"snapshot"},
     "freshness": {"source"},
-    "compile": {"model", "seed", "snapshot", "test", "analysis", "operation"},
+    **dict.fromkeys(("compile", "show", "generate"), COMPILED),
+    "clone": {"model", "seed", "snapshot"},
     "check": BUILT | {"source"},
     "list": BUILT | {"source", "metric", "semantic_model"},
 }
@@ -52,14 +56,18 @@ def command_session(options: Options) -> Iterator[CommandSession]:
     options = replace(options, project_dir=project_dir)
     unfinished = None
     if options.which == "retry":
-        folder = options.state or project_dir / (options.target_path or _recorded_in(project_dir, options))
-        options, unfinished = resume(options, folder / "run_results.json")
+        place = options.state or options.target_path or _recorded_in(project_dir, options)
+        options, unfinished = resume(
+            options, folder_at(place, project_dir) if options.state else project_dir / place
+        )
     basics = project_basics(project_dir, options.vars)
     options = replace(options, target_path=options.target_path or basics.target_path)
     options = options.with_project_flags(_user_flags() | basics.flags)
-    display = Display(options)
+    keeps_log = options.which not in ("check", "bundle")
+    logs = Path(options.log_path) if options.log_path else project_dir / basics.log_path
+    display = Display(options, logs if keeps_log else None)
     with display.showing_logs():
-        yield CommandSession(options, project_dir, basics.profile, display, unfinished)
+        yield CommandSession(options, project_dir, basics, display, unfinished)
 
 
 def _user_flags() -> dict[str, Any]:
@@ -95,27 +103,31 @@ class CommandSession:
         self,
         options: Options,
         project_dir: Path,
-        profile: str | None,
+        basics: Basics,
         display: Display,
         unfinished: Mapping[str, Batches | None] | None,
     ) -> None:
         self.unfinished = unfinished
-        self.display = display
+        self.display, self.basics = display, basics
         self._warn_error_options = options.warnings_as_errors
-        self.destination = find_destination(options, project_dir, profile)
+        self.destination = find_destination(options, project_dir, basics.profile)
         # The target is recorded by name, so that `retry` keeps to it if the profile's default changes.
         self.options = options = replace(options, target=self.destination.target.name)
         self.target_path = options.target_path or "target"
         self.target_dir = project_dir / self.target_path
         self.chosen: set[str] = set()
+        self.sources: set[str] = set()  # those that the selection matches
+        self._state = State(options, project_dir, self.target_dir)
         self.invocation = Invocation(
             # A bundle is for a DAG, whose tasks are parts of a build.
             which="build" if options.which == "bundle" else options.which,
-            id=PLACEHOLDER_ID if options.which == "bundle" else str(uuid.uuid4()),
+            id=PLACEHOLDER_ID if options.which == "bundle" else display.invocation_id,
             full_refresh=options.full_refresh,
             store_failures=options.store_failures,
             warn_error_options=self._warn_error_options,
             empty=options.empty,
+            sample=options.sample_window,
+            deferral=self._state.deferral(),
             injects_ctes=options.inject_ephemeral_ctes,
             event_time=options.event_time,
             retried_batches={key: b for key, b in (unfinished or {}).items() if b and b.can_resume},
@@ -146,6 +158,7 @@ class CommandSession:
     def choose(self) -> set[str]:
         """Select the command's nodes, which templates then see as `selected_resources`."""
         options, nodes = self.options, self.graph.nodes
+        about_state: dict[str, str] = {}
         if self.unfinished is None:
             selected = select(
                 self.manifest,
@@ -153,7 +166,9 @@ class CommandSession:
                 options.selection,
                 warn_error=self._warn_error_options,
                 keep_blank=options.which == "list",
+                by_state=self._by_state(about_state.__setitem__),
             )
+            self._warn_error_options.warn(about_state)
         else:
             left = (key for key in self.unfinished if not key.startswith("operation."))
             selected = Selected(frozenset(self._present_id(key) for key in left))
@@ -163,10 +178,26 @@ class CommandSession:
         self.chosen = {key for key in selected.nodes if nodes[key].resource_type in types}
         if options.which == "freshness":
             self.chosen = {key for key in self.chosen if nodes[key].freshness}
-        if not self.chosen:
+        self.sources = {key for key in selected.nodes if nodes[key].source_name}
+        if not self.chosen and not (options.which == "generate" and self.sources):
             reason = "no node is selected" if self.unfinished is None else "no node failed or was skipped"
             self._warn_error_options.warn({f"Nothing to do: {reason}.": "NothingToDo"})
         return self.chosen
+
+    def _by_state(self, warn: Callable[[str, str], None]) -> ByState | None:
+        if not self.options.state:
+            return None
+
+        @cache
+        def methods() -> ByState:
+            from airflow_dbtlite.manifest.state.methods import StateMethods
+
+            kind = warehouse_class(self.manifest.target.type)
+            assert self._state.compared is not None
+            unenforced = kind.unenforced_constraints | kind.unsupported_constraints
+            return StateMethods(self.manifest, self._state.compared, self._state.own, unenforced, warn)
+
+        return lambda method, value: methods()(method, value)
 
     def _present_id(self, key: str) -> str:
         """Find a node of the run that is retried. A test's id changes when its column comes to be quoted."""

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import dataclasses
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from airflow_dbtlite.compiler import unrendered
 from airflow_dbtlite.compiler.config import DEFAULTS, layer, project_layers, project_sections
 from airflow_dbtlite.compiler.validation.microbatch import check_microbatch
 from airflow_dbtlite.compiler.validation.snapshots import checked_snapshot
 from airflow_dbtlite.compiler.validation.spelling import misspelt_configs
 from airflow_dbtlite.errors import CompileError, located
 from airflow_dbtlite.manifest.documents import node_document
-from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Problem, Ref
+from airflow_dbtlite.manifest.nodes import BUILT, Node, Problem, Ref
 from airflow_dbtlite.manifest.warn_error import NOTE
 from airflow_dbtlite.project.packages import Package
 from airflow_dbtlite.project.yaml.entries import Entry
@@ -36,6 +37,7 @@ class Draft(Struct, frozen=True):
     sources: dict[tuple[str, str], int | None] = {}
     metrics: Sequence[str] = ()
     declared_on: Target | None = None  # for a generic or unit test
+    functions: dict[tuple[str, ...], int | None] = {}
 
 
 class Rendered(Struct, frozen=True):
@@ -76,13 +78,33 @@ class Builder:
     def layers(self, node: Node, own: Iterable[Entry]) -> list[Entry]:
         """Return a node's config layers, lowest first. The root project overrides a package's own."""
         sections, root = project_sections(node.resource_type, self.settings.flags), self.settings.name
-        layers = [*project_layers(self.packages[node.package_name], sections, node.fqn), *own]
+        layers = [*project_layers(self.packages[node.package_name].config, sections, node.fqn), *own]
         if node.package_name != root:
-            layers += project_layers(self.packages[root], sections, node.fqn)
+            layers += project_layers(self.packages[root].config, sections, node.fqn)
         return layers
 
-    def configured(self, node: Node, own: Iterable[Entry]) -> Node:
+    @property
+    def keeps_jinja(self) -> bool:
+        """Whether `unrendered_config` has the Jinja of property files and of `config()`, or their values."""
+        return bool(self.settings.flags.get(unrendered.FLAG, True))
+
+    def _unrendered(self, node: Node, own: Mapping[str, Any]) -> dict[str, Any]:
+        # As in dbt, a function has the models' section here.
+        kind = "model" if node.resource_type == "function" else node.resource_type
+        sections = project_sections(kind, self.settings.flags)
+
+        def written_in(name: str) -> dict[str, Any]:
+            package = self.packages[name]
+            return unrendered.flattened(project_layers(package.written or package.config, sections, node.fqn))
+
+        above = written_in(self.settings.name) if node.package_name != self.settings.name else {}
+        return {**written_in(node.package_name), **own, **above}
+
+    def configured(self, node: Node, own: Iterable[Entry], written: Mapping[str, Any]) -> Node:
+        """`written` is the node's own part of its `unrendered_config`."""
         layers = self.layers(node, own)
+        if node.resource_type != "unit_test" and (kept := self._unrendered(node, written)):
+            node = replace(node, details=node.details | {"unrendered_config": kept})
         for warning in misspelt_configs(layers) if node.package_name == self.settings.name else ():
             self.warn(warning)
         config = layer(node.resource_type, layers)
@@ -115,13 +137,24 @@ class Builder:
         switches = [layer for layer in self.layers(rendered.node, rendered.calls) if "enabled" in layer]
         return not switches or switches[-1].data["enabled"] is not False
 
-    def finish(self, rendered: Rendered, below: Sequence[Entry] = (), above: Sequence[Entry] = ()) -> Draft:
+    def finish(
+        self,
+        rendered: Rendered,
+        below: Sequence[Entry] = (),
+        above: Sequence[Entry] = (),
+        written_below: Mapping[str, Any] | None = None,
+    ) -> Draft:
         """Apply the config and name the relation. `config()` calls beat `below`, and lose to `above`."""
         node, context = rendered.node, rendered.context
         path = self.settings.file_of(node)
         with located(path, node.line):
             own = (*below, *rendered.calls, *above)
-            node = self.configured(node, own)
+            has_code = rendered.calls and node.language == "sql" and not node.generic_test
+            written = unrendered.of_code(node.raw_code) if has_code else unrendered.flattened(above)
+            written = (
+                written if written and self.keeps_jinja else unrendered.of_calls([*rendered.calls, *above])
+            )
+            node = self.configured(node, own, {**(written_below or {}), **written})
             if node.resource_type == "snapshot" and node.config["enabled"]:
                 node = checked_snapshot(node, self.layers(node, own), self.note)
             node = self._named(node)
@@ -137,10 +170,10 @@ class Builder:
             self.note(CompileError(message, path, node.line))
         problems = dict.fromkeys(Problem(text, line or node.line) for text, line in context.problems)
         node = replace(node, macros=tuple(context.called), problems=(*node.problems, *problems))
-        return Draft(node, context.refs, context.sources, context.metrics)
+        return Draft(node, context.refs, context.sources, context.metrics, functions=context.functions)
 
     def _render_hooks(self, context: ParseContext, node: Node) -> None:
-        if node.resource_type not in REFERABLE:
+        if node.resource_type not in BUILT:
             return
         for key in ("pre-hook", "post-hook"):
             for hook in node.config[key]:
@@ -161,7 +194,7 @@ class Builder:
         node = replace(node, database=database or self._name("database", node))
         node = replace(node, schema=schema or self._name("schema", node))
         node = replace(node, alias=self._name("alias", node))
-        has_relation = node.resource_type in REFERABLE or config.get("store_failures")
+        has_relation = node.resource_type in BUILT or config.get("store_failures")
         if not has_relation or node.is_ephemeral:
             return node
         limit = self.engine.warehouse.max_name_bytes

@@ -6,7 +6,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from airflow_dbtlite.project.packages import Package
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 
 _SHARED: dict[str, Any] = {"enabled": True, "tags": [], "meta": {}}
@@ -44,6 +43,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     },
     "analysis": _BUILT,
     "operation": _BUILT,
+    "function": _BUILT
+    | {"materialized": "function", "type": "scalar", "snowflake": {"quote_args": True}}
+    | dict.fromkeys(("volatility", "runtime_version", "entry_point")),
     "seed": _BUILT | {"materialized": "seed", "delimiter": ",", "quote_columns": None},
     "snapshot": _BUILT
     | {"materialized": "snapshot", "snapshot_meta_column_names": dict.fromkeys(_SNAPSHOT_COLUMNS)}
@@ -61,6 +63,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "saved_query": {"enabled": True, "meta": {}, "group": None},
 }
 PROJECT_SECTIONS = {
+    "function": ("functions",),
     "seed": ("seeds",),
     "snapshot": ("snapshots",),
     "test": ("tests", "data_tests"),
@@ -78,6 +81,7 @@ TEXTS = frozenset({"materialized", "alias", "schema", "database", "group", "wher
 CHOICES = {
     "severity": ("warn", "error"),
     "access": ("private", "protected", "public"),
+    "volatility": ("deterministic", "stable", "non-deterministic"),
     "on_error": ("skip_children", "continue"),
 }
 
@@ -89,12 +93,12 @@ def project_sections(resource_type: str, flags: Mapping[str, Any]) -> tuple[str,
     return PROJECT_SECTIONS.get(resource_type, ("models",))
 
 
-def project_layers(package: Package, sections: Iterable[str], fqn: Sequence[str]) -> Iterator[Entry]:
+def project_layers(project: Entry, sections: Iterable[str], fqn: Sequence[str]) -> Iterator[Entry]:
     """Yield what a dbt_project.yml says at each level of a node's path, outermost first."""
     for section in sections:
-        if section not in package.config.data:
+        if section not in project.data:
             continue
-        level = package.config.child(section)
+        level = project.child(section)
         for step in (*fqn, None):
             for key, value in level.data.items():
                 if str(key).startswith("+") or not isinstance(value, dict):

@@ -14,7 +14,7 @@ from airflow_dbtlite.compiler.validation.names import check_names
 from airflow_dbtlite.errors import CompileError, did_you_mean, located
 from airflow_dbtlite.manifest.graph import find_cycle
 from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node, Ref, Settings
-from airflow_dbtlite.manifest.references import find_ref, find_source
+from airflow_dbtlite.manifest.references import find_function, find_ref, find_source
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,16 @@ class Linker:
                     error.message += " The test is left out."
                     self._warn(error)
                 node = replace(node, config=node.config | {"enabled": False})
+        parents += (self._function(names, node, line) for names, line in draft.functions.items())
         parents += (self._metric(name, node) for name in draft.metrics)
         parents = list(dict.fromkeys((*node.parents, *parents)))
-        return replace(node, parents=tuple(parents), refs=tuple(draft.refs), sources=tuple(draft.sources))
+        return replace(
+            node,
+            parents=tuple(parents),
+            refs=tuple(draft.refs),
+            sources=tuple(draft.sources),
+            functions=tuple(draft.functions),
+        )
 
     def _find(self, nodes: dict[str, list[Node]], target: Target, asking: Node) -> Node | None:
         if isinstance(target, Ref):
@@ -101,6 +108,19 @@ class Linker:
             return f"{call} matches none of: {', '.join(node.unique_id for node in named)}."
         known = (node.name for node in self._of_type(*REFERABLE))
         return f"{call} matches no model.{did_you_mean(target.name, known, 'Check the name of its file.')}"
+
+    def _function(self, names: tuple[str, ...], asking: Node, line: int | None) -> str:
+        def among(nodes: dict[str, list[Node]]) -> Node | None:
+            return find_function(nodes.get(names[-1], ()), names, asking.package_name, self._settings)
+
+        if found := among(self._enabled):
+            return found.unique_id
+        advice = did_you_mean(
+            names[-1], (n.name for n in self._of_type("function")), "Add it under functions/."
+        )
+        why = "is disabled." if among(self._disabled) else f"matches no function.{advice}"
+        call = f"function({', '.join(map(repr, names))})"
+        raise CompileError(f"{call} {why}", self._settings.file_of(asking), line or asking.line)
 
     def _metric(self, name: str, asking: Node) -> str:
         for node in self._enabled.get(name, ()):

@@ -31,6 +31,8 @@ class Basics(Struct, frozen=True):
     name: str
     profile: str | None
     target_path: str
+    log_path: str
+    asset_paths: list[str]
     flags: dict[str, Any]
 
 
@@ -41,13 +43,15 @@ def project_basics(project_dir: Path, vars: Mapping[str, Any]) -> Basics:
     vars = {**vars_of_file(project.tracked).data, **vars}
     config = project.config.rendered(
         lambda text, path, line: render_settings(text, vars, secrets=False, path=path, line=line),
-        lambda keys: keys[0] not in ("name", "profile", "target-path", "flags"),
+        lambda keys: keys[0] not in ("name", "profile", "target-path", "log-path", "asset-paths", "flags"),
     )
     flags = dict(config.child("flags").data)
     return Basics(
         Package("", config, project.tracked).name,
         config.text("profile") or None,
         config.text("target-path", "target"),
+        config.text("log-path", "logs"),
+        config.texts("asset-paths"),
         flags,
     )
 

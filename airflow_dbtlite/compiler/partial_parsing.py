@@ -127,6 +127,7 @@ def _linked(old: Manifest, builder: Builder, draft: Draft, was: Node) -> Node:
     packages = {ref.package for ref in (*was.refs, *draft.refs) if ref.package}
     _require(packages <= old.settings.package_roots.keys())
     names = {*(ref.name for ref in draft.refs), *(table for _, table in draft.sources)}
+    names |= {call[-1] for call in draft.functions}
     nearby = [*(node for name in names for node in old.named(name)), *old.of_type("group")]
     node = Linker(nearby, (), builder).link(draft)
     _require(not any(old.node(key).details.get("deprecation_date") for key in (*node.parents, *was.parents)))

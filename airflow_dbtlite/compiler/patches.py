@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.compiler import unrendered
 from airflow_dbtlite.compiler.properties import Item, Properties, constraints_of
 from airflow_dbtlite.compiler.resources.data_tests import Tested, tests_of
 from airflow_dbtlite.errors import did_you_mean
@@ -24,6 +25,7 @@ KINDS = {
     "snapshots": "snapshot",
     "analyses": "analysis",
     "data_tests": "test",
+    "functions": "function",
 }
 CONFIG_BESIDE = ("meta", "docs", "group", "access")  # dbt takes these beside `config` too
 
@@ -58,6 +60,18 @@ class Patch:
                 Entry({k: entry.data[k]}, entry.path, entry.line_at(k)) for k in CONFIG_BESIDE if entry.get(k)
             )
             yield entry.child("config")
+
+    def unrendered_config(self, *, keeps_jinja: bool) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for layer in self.config:
+            values = unrendered.overlaid(values, plain(layer.data))
+        written = self.item.written
+        if written and self.version is not None:
+            position = self.item.entry.children("versions").index(self.entries[-1])
+            listed = written.get("versions")
+            written = Entry(listed[position], written.path) if isinstance(listed, list) else None
+        config = written.get("config") if written and keeps_jinja else None
+        return unrendered.overlaid(values, plain(config)) if isinstance(config, dict) else values
 
 
 class Patches:
@@ -116,6 +130,8 @@ class Patches:
             description=self.properties.description(package, patch.last_with("description")),
             columns=self.properties.columns(package, patch.columns),
         )
+        if blocks := self.properties.doc_blocks(package, patch.last_with("description")):
+            node = replace(node, details=node.details | {"doc_blocks": blocks})
         if node.resource_type != "model":
             return node
         details: dict[str, Any] = {

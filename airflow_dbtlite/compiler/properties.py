@@ -28,11 +28,13 @@ RENDERED_LATER = frozenset({"description", "tests", "data_tests"})
 # The keys on the way to something that has a description of its own.
 DESCRIBED_PARTS = frozenset(
     {IN_LIST, "tables", "columns", "versions", "arguments", "metrics", "derived_semantics"}
+    | {"returns", "overloads"}
     | {"dimensions", "measures", "entities"}
 )
 _LINE_END = re.compile(
     r"""[|>][+\d]*[ \t]*(?:#.*)?$|\\n|\n\s*\n\s*["']""", re.MULTILINE
 )  # a value may end with one
+_DOC_CALL = re.compile(r"""\{\{-?\s*doc\(\s*(?:['"](\w+)['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*-?\}\}""")
 COLUMN_KEYS = frozenset({"tests", "data_tests", "config"})
 
 
@@ -43,6 +45,7 @@ class Item:
     package: Package
     file: File
     entry: Entry
+    written: Entry | None = None  # the entry with its Jinja
 
     @property
     def patch_path(self) -> str:
@@ -95,6 +98,7 @@ class Properties:
         self._sections: dict[str, list[Item]] = defaultdict(list)
         self.scopes: dict[str, ValueScope] = {}
         names = [package.name for package in packages]
+        self._docs, self._names = docs, names
         for package in packages:
             scope = self.scopes[package.name] = ValueScope(environment, builder.engine.vars_of(package.name))
             scope.values["doc"] = partial(find_doc, docs, [names[0], package.name, *names])
@@ -116,7 +120,7 @@ class Properties:
                 )
                 for warning in misspelt_properties(entry, section) if is_own else ():
                     builder.warn(warning)
-                self._sections[section].append(Item(package, file, entry))
+                self._sections[section].append(Item(package, file, entry, written))
 
     def section(self, name: str) -> list[Item]:
         return self._sections[name]
@@ -126,6 +130,13 @@ class Properties:
         if not has_jinja(text):
             return text
         return self.scopes[package.name].render(text, entry.path, entry.line_at("description"))
+
+    def doc_blocks(self, package: Package, entry: Entry) -> list[str]:
+        """Return the ids of the docs blocks that a description names."""
+        order = [self._names[0], package.name, *self._names]
+        calls = _DOC_CALL.findall(entry.text("description"))
+        keys = ([f"doc.{owner}.{name}" for owner in ([given] if given else order)] for given, name in calls)
+        return [key for tried in keys if (key := next(filter(self._docs.__contains__, tried), None))]
 
     def columns(self, package: Package, columns: Iterable[Entry]) -> dict[str, dict[str, Any]]:
         """Return columns in dbt's form. Keys that dbt does not know are kept, as it keeps them."""
@@ -143,7 +154,7 @@ class Properties:
                 "config": {"meta": meta, "tags": tags},
                 "tags": tags,
                 "granularity": column.get("granularity"),
-                "doc_blocks": [],
+                "doc_blocks": self.doc_blocks(package, column),
             }
         return described
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from airflow_dbtlite.errors import CompileError, WarehouseError, located
 from airflow_dbtlite.execution.ctes import with_ctes
-from airflow_dbtlite.manifest.nodes import PYTHON_REFUSAL, Node
+from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.generic_tests import call_test, find_test_macro, render_arguments
 from airflow_dbtlite.templating.context.running import RunContext
 
@@ -37,8 +37,8 @@ def foreign_keys(context: RunContext, node: Node) -> dict[str, str]:
 def render_node(context: RunContext, node: Node) -> str:
     path = context.settings.file_of(node)
     with located(path, node.line):
-        if node.details.get("language") == "python":
-            raise CompileError(PYTHON_REFUSAL)
+        if (node.resource_type, node.language) == ("model", "python"):
+            return f"{node.raw_code}\n\n{context.call('py_script_postfix', context.model)}"
         if test := node.generic_test:
             return call_test(
                 context, node, find_test_macro(context, test), render_arguments(context, node, test)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from datetime import datetime
 from typing import Any, Literal
 
@@ -73,6 +74,10 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def failed(self) -> bool:
         return self.status in FAILED or self.has_failed_parent
+
+    @property
+    def log_level(self) -> int:
+        return logging.ERROR if self.failed else logging.WARNING if self.status == "warn" else logging.INFO
 
     @property
     def rows_query(self) -> str | None:

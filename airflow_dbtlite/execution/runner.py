@@ -87,7 +87,7 @@ class Runner:
         self._run = Run(manifest, type(warehouse), invocation, state=graph_state)
 
     def run(self, unique_id: str) -> Result:
-        """Build a model, seed or snapshot, run a test, or check a source's freshness."""
+        """Build a model, seed, snapshot or function, run a test, or check a source's freshness."""
         node = self._manifest.node(unique_id)
         if node.resource_type == "source":
             return self._attempt(node, check_freshness)
@@ -95,16 +95,27 @@ class Runner:
             return self._attempt(node, materializing.test, before=materializing.prepare)
         if node.resource_type == "unit_test":
             return self._attempt(node, run_unit_test, compiled=False)
+        if node.resource_type == "function":
+            return self._attempt(node, materializing.build_function, before=materializing.prepare)
         if node.is_microbatch:
             return self._attempt(node, microbatch.build, before=materializing.prepare, compiled=False)
         if node.resource_type in REFERABLE and not node.is_ephemeral:
             return self._attempt(node, materializing.build, before=materializing.prepare)
         return Result(unique_id=unique_id, status="no-op", message="NO-OP", failures=0)
 
-    def compile(self, unique_id: str) -> Result:
-        return self._attempt(
-            self._manifest.node(unique_id), lambda *_: Result(unique_id=unique_id, status="success")
-        )
+    def compile(self, node: Node, then: Work | None = None) -> Result:
+        """Render a node, which need not be the manifest's. `then` may go on to query it."""
+        return self._attempt(node, then or (lambda *_: Result(unique_id=node.unique_id, status="success")))
+
+    def clone(self, unique_id: str) -> Result:
+        node = self._manifest.node(unique_id)
+        return self._attempt(node, materializing.clone, before=materializing.prepare, compiled=False)
+
+    @contextmanager
+    def operation(self) -> Iterator[RunContext]:
+        """Give the block a context with no node, in a session of its own."""
+        with self._context(_Progress(), None) as context:
+            yield context
 
     def run_hooks(
         self,
@@ -212,7 +223,11 @@ class Runner:
                         )
                 with progress.phase("execute"):
                     result = work(context, node)
-                    if node.pointer and result.status == "success" and before is materializing.prepare:
+                    if (
+                        node.pointer
+                        and result.status == "success"
+                        and work in (materializing.build, microbatch.build)
+                    ):
                         materializing.point_to_latest(context, node)
         except (CompileError, WarehouseError) as error:
             if isinstance(error, WarehouseError):

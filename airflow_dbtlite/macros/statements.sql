@@ -1,13 +1,14 @@
 {% macro statement(name=none, fetch_result=false, auto_begin=true, language='sql') -%}
   {%- if execute -%}
-    {%- if language != 'sql' -%}
+    {%- if language not in ('sql', 'python') -%}
       {%- do exceptions.raise_compiler_error("A statement in the language '" ~ language ~ "' is not supported.") -%}
     {%- endif -%}
     {%- set text = caller() -%}
     {%- if name == 'main' -%}
       {%- do write(text) -%}
     {%- endif -%}
-    {%- set response, rows = adapter.execute(text, auto_begin=auto_begin, fetch=fetch_result) -%}
+    {%- set response, rows = (submit_python_job(model, text), none) if language == 'python'
+      else adapter.execute(text, auto_begin=auto_begin, fetch=fetch_result) -%}
     {%- if name is not none -%}
       {%- do store_result(name, response=response, agate_table=rows) -%}
     {%- endif -%}

@@ -10,6 +10,7 @@ from airflow_dbtlite.manifest.nodes import Macro, Node, Settings
 
 SECTIONS = {
     **dict.fromkeys(("model", "seed", "snapshot", "test", "analysis", "operation"), "nodes"),
+    "function": "functions",
     "source": "sources",
     "exposure": "exposures",
     "group": "groups",
@@ -18,6 +19,7 @@ SECTIONS = {
     "saved_query": "saved_queries",
     "unit_test": "unit_tests",
 }
+CODE_SECTIONS = ("nodes", "functions")
 
 
 def node_document(node: Node, settings: Settings, *, copy: bool = True) -> dict[str, Any]:
@@ -36,13 +38,14 @@ def node_document(node: Node, settings: Settings, *, copy: bool = True) -> dict[
         document |= {"fqn": list(node.fqn), "created_at": 0.0}
     if node.resource_type == "source":
         document |= _relation_fields(node) | _source_fields(node)
-    elif SECTIONS[node.resource_type] == "nodes":
+    elif SECTIONS[node.resource_type] in CODE_SECTIONS:
         document |= _relation_fields(node) | _code_fields(node, settings)
     elif node.resource_type == "unit_test":
         document |= {"depends_on": _depends_on(node), "checksum": node.checksum, "schema": node.schema}
     elif node.resource_type != "group":
         document |= _consumer_fields(node)
     document.update(node.details)
+    document.pop("contract_checksum", None)
     fresh: dict[str, Any] = to_builtins(document) if copy else document
     return fresh
 
@@ -120,13 +123,14 @@ def _code_fields(node: Node, settings: Settings) -> dict[str, Any]:
         "refs": _refs(node),
         "sources": [list(source) for source in node.sources],
         "metrics": [],
-        "functions": [],
+        "functions": [list(names) for names in node.functions],
         "depends_on": _depends_on(node),
         "compiled_path": None,
         "contract": {"enforced": False, "alias_types": True, "checksum": None}
         | node.config.get("contract", {}),
     }
     if node.resource_type == "model":
+        fields["contract"]["checksum"] = node.details.get("contract_checksum")
         fields |= {
             "access": node.config.get("access", "protected"),
             "constraints": [],

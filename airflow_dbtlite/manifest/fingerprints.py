@@ -101,6 +101,8 @@ def _declared(node: Node) -> list[object]:
     def parts() -> Iterator[object]:
         if node.resource_type == "unit_test":
             yield node.details
+        if node.resource_type == "function":
+            yield [node.details[key] for key in ("arguments", "returns", "overloads")]
         if (node.config.get("contract") or {}).get("enforced"):
             yield node.details.get("constraints")
             yield [(name, c.get("data_type"), c.get("constraints")) for name, c in node.columns.items()]

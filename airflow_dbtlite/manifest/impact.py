@@ -102,7 +102,7 @@ def metas_of(node: Node) -> list[Mapping[str, Any]]:
 
 
 def stores_no_rows(node: Node) -> bool:
-    return not node.relation_name or node.materialized == "view"
+    return not node.has_rows or node.materialized == "view"
 
 
 def _name(owner: object) -> str:

@@ -15,6 +15,7 @@ ResourceType = Literal[
     "unit_test",
     "analysis",
     "operation",
+    "function",
     "source",
     "exposure",
     "group",
@@ -24,12 +25,12 @@ ResourceType = Literal[
 ]
 Version = str | int | float
 REFERABLE = frozenset({"model", "seed", "snapshot"})
+BUILT = REFERABLE | {"function"}  # these have a materialization and a name in the warehouse
 TESTS = frozenset({"test", "unit_test"})
 NO_LOAD_TIME = (
     "This source table has `freshness` but no `loaded_at_field` or `loaded_at_query`. "
     "Add one, or set `freshness: null`."
 )
-PYTHON_REFUSAL = "Python models are not supported. Exclude this one, or write it in SQL."
 
 
 class Ref(Struct, frozen=True, omit_defaults=True):
@@ -113,6 +114,7 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     macros: tuple[str, ...] = ()
     refs: tuple[Ref, ...] = ()
     sources: tuple[tuple[str, str], ...] = ()
+    functions: tuple[tuple[str, ...], ...] = ()  # the arguments of each `function()` call
     database: str | None = None
     schema: str | None = None
     alias: str | None = None  # a source's identifier
@@ -136,6 +138,15 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def materialized(self) -> str | None:
         return self.config.get("materialized")
+
+    @property
+    def language(self) -> str:
+        return str(self.details.get("language", "sql"))
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether a query can read it by its relation's name."""
+        return bool(self.relation_name) and self.resource_type != "function"
 
     @property
     def group(self) -> str | None:

@@ -39,6 +39,14 @@ def find_source(
     return _nearest(found, (settings.name, from_package), None) or next(iter(found), None)
 
 
+def find_function(
+    named: Iterable[Node], names: tuple[str, ...], from_package: str, settings: Settings
+) -> Node | None:
+    """Choose among the nodes that have the function's name. `names` may start with a package."""
+    found = [n for n in named if n.resource_type == "function" and names[:-1] in ((), (n.package_name,))]
+    return _nearest(found, (settings.name, from_package), None)
+
+
 def _nearest(found: Sequence[Node], packages: Sequence[str], call: str | None) -> Node | None:
     for package in packages:
         for node in found:

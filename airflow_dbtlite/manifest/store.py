@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
-from airflow_dbtlite.manifest.nodes import REFERABLE, Macro, Node, Settings
+from airflow_dbtlite.manifest.nodes import BUILT, Macro, Node, Settings
 from airflow_dbtlite.manifest.target import TargetProfile
 
 SCHEMA = """
@@ -94,7 +94,7 @@ def serialize(contents: Contents) -> bytes:
 
 
 def _lookup_name(node: Node) -> str | None:
-    return node.name if node.resource_type in REFERABLE or node.resource_type == "source" else None
+    return node.name if node.resource_type in BUILT or node.resource_type == "source" else None
 
 
 def cache_key(project_dir: Path, target: TargetProfile, vars: Mapping[str, Any]) -> object:
@@ -197,7 +197,7 @@ class Manifest:
         return unique_id in self._loaded or bool(self._column("select 1 from nodes where id = ?", unique_id))
 
     def named(self, name: str) -> list[Node]:
-        """Return the models, seeds, snapshots and source tables with this name."""
+        """Return the models, seeds, snapshots, functions and source tables with this name."""
         return [self.node(key) for key in self._column("select id from nodes where name = ?", name)]
 
     def of_type(self, resource_type: str) -> list[Node]:

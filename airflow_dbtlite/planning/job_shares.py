@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.graph import Graph
-from airflow_dbtlite.manifest.nodes import REFERABLE
+from airflow_dbtlite.manifest.nodes import BUILT
 
 
 def share_of(job: str, selected: Mapping[str, Sequence[str]], graph: Graph) -> set[str]:
@@ -32,6 +32,6 @@ def share_of(job: str, selected: Mapping[str, Sequence[str]], graph: Graph) -> s
                 f"'{names[place]}'. Start its selection with +, or move that job up."
             )
         first[key] = max(first[key], place)
-        if node.resource_type in REFERABLE:
+        if node.resource_type in BUILT:
             ready[key] = (first[key], node.name)
     return {key for key, place in first.items() if names[place] == job}

@@ -9,7 +9,7 @@ import networkx as nx
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.graph import Graph
-from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
+from airflow_dbtlite.manifest.nodes import BUILT, TESTS, Node
 from airflow_dbtlite.manifest.order import waits_for
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.selection.selector import select
@@ -86,7 +86,7 @@ def make_plan(
 
 def _running(manifest: Manifest, graph: Graph, options: PlanOptions, keys: Iterable[str]) -> dict[str, Node]:
     """Return the nodes that get a task or a share of one. A source stands for its gate."""
-    kinds = REFERABLE | {"exposure"} | (frozenset() if options.tests == "none" else TESTS)
+    kinds = BUILT | {"exposure"} | (frozenset() if options.tests == "none" else TESTS)
     selected = [manifest.nodes[key] for key in keys]
     running = {n.unique_id: n for n in selected if n.resource_type in kinds and not n.is_ephemeral}
     if options.gates:

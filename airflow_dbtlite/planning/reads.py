@@ -16,5 +16,5 @@ def tables_read(node: Node, find: Callable[[str], Node]) -> list[str]:
     while waiting:
         if (key := waiting.pop()) not in seen:
             parent = seen[key] = find(key)
-            waiting += () if parent.relation_name else parent.parents
-    return sorted(key for key, parent in seen.items() if parent.relation_name)
+            waiting += () if parent.has_rows else parent.parents
+    return sorted(key for key, parent in seen.items() if parent.has_rows)

@@ -72,6 +72,7 @@ class Package:
     config: Entry
     tracked: TrackedFiles
     project: Package | None = None  # the one that installed it
+    written: Entry | None = None  # `config` with its Jinja
 
     @cached_property
     def name(self) -> str:
@@ -157,7 +158,11 @@ def require_project(folder: Path, advice: str = "Point the project folder at a d
 
 def read_package(tracked: TrackedFiles, root: str, render: Render) -> Package | None:
     entry = _read_entry(tracked, posixpath.join(root, PROJECT_FILE))
-    return None if entry is None else Package(root, entry.rendered(render, _rendered_later), tracked)
+    return (
+        None
+        if entry is None
+        else Package(root, entry.rendered(render, _rendered_later), tracked, written=entry)
+    )
 
 
 def vars_of_file(tracked: TrackedFiles) -> Entry:

@@ -11,7 +11,7 @@ from typing import Any
 from airflow_dbtlite.compiler.load import load_manifest
 from airflow_dbtlite.compiler.siblings import ProjectSet
 from airflow_dbtlite.errors import CompileError, DbtLiteError, did_you_mean
-from airflow_dbtlite.manifest.nodes import REFERABLE, TESTS, Node
+from airflow_dbtlite.manifest.nodes import BUILT, TESTS, Node
 from airflow_dbtlite.manifest.store import Manifest, cache_key
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.planning.load import last_plan, load_plan
@@ -21,7 +21,7 @@ from airflow_dbtlite.planning.task_ids import label
 from airflow_dbtlite.provider.run.var_templates import Templating
 from airflow_dbtlite.provider.target import Target, asset_namespace_of, profile_of
 
-RUNNABLE = REFERABLE | TESTS | {"exposure"}
+RUNNABLE = BUILT | TESTS | {"exposure"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,7 @@ class Project:
         else:
             found = [node for node in self.manifest.named(name) if node.resource_type != "source"]
             found = [node for node in found if str(node.version) == str(node.latest_version)]
+            found = [node for node in found if node.resource_type != "function"] or found
         if not found:
             runnable = [node for node in self.manifest.nodes.values() if node.resource_type in RUNNABLE]
             labels = [label(node, self.manifest.settings.name) for node in runnable]

@@ -28,6 +28,14 @@ class Batches(Struct, frozen=True):
         return bool(self.successful and self.failed)
 
 
+class Deferral(Struct, frozen=True):
+    """Where another run built the nodes, for `--defer` and `clone`."""
+
+    relations: Mapping[str, Mapping[str, Any]]  # by unique id, in the form of dbt's `defer_relation`
+    redirects: bool = True  # whether refs turn to them
+    favors_state: bool = False
+
+
 class Invocation(Struct, frozen=True, kw_only=True):
     """One command, or one DAG run."""
 
@@ -38,6 +46,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
     store_failures: bool = False
     warn_error_options: WarnErrorOptions = field(default_factory=WarnErrorOptions)
     empty: bool = False
+    sample: Window | None = None
+    deferral: Deferral | None = None
     injects_ctes: bool = True
     profiles_dir: str | None = None
     # What microbatch models build: a DAG run's interval, the command's window, or an earlier attempt's.

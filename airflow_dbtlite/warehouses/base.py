@@ -15,6 +15,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from msgspec import Struct
 
 from airflow_dbtlite.errors import CancelledError, CompileError
+from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.dialect import Dialect
@@ -79,6 +80,7 @@ class Warehouse(ABC):
         self._file = file
         self._sessions: set[Session] = set()
         self.cancelled = False
+        self.project_dir: Path | None = None  # where a relative path in SQL starts, if SQL can read files
         self.query_tag: str | None = None  # the connection's own, where queries have tags
 
     @classmethod
@@ -90,6 +92,11 @@ class Warehouse(ABC):
     @abstractmethod
     def from_profile(cls, output: Mapping[str, Any], project_dir: Path) -> Self:
         """Prepare to connect as a rendered output of profiles.yml says."""
+
+    @classmethod
+    def source_relation(cls, relation: Relation, source: Node) -> Relation:
+        """Return what `source()` gives, for a warehouse whose sources need not be tables."""
+        return relation
 
     @classmethod
     def sets_up_session(cls, words: Sequence[str]) -> bool:
@@ -153,6 +160,10 @@ class Session(ABC):
         self.query_ids: list[str] = []  # where the warehouse gives them
 
     @property
+    def project_dir(self) -> Path | None:
+        return self._warehouse.project_dir
+
+    @property
     @abstractmethod
     def in_transaction(self) -> bool: ...
 
@@ -195,6 +206,10 @@ class Session(ABC):
 
     def set_query_origin(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:  # noqa: B027
         """Set the query tag for the next node, from its `origin` and `config`, where queries have tags."""
+
+    def run_python(self, code: str, model: Mapping[str, Any], path: str, line: int) -> Response:
+        """Run a Python model's code, which ends by writing a table. It starts at this line of this file."""
+        raise CompileError(f"Python models are not supported on {self._warehouse.type}.")
 
     def seed_time_zone(self) -> tzinfo | None:
         """Return the zone that a seed's times must be moved to, or None if the warehouse reads offsets."""
@@ -266,11 +281,16 @@ class Session(ABC):
         if begin:
             self.begin()
         self.last_sql = sql.strip()
-        log.info("%s", mask(self.last_sql))
         text = self._commented(sql, has_bindings=bool(bindings))
+        log.info("%s", mask(self.last_sql), extra={"sent": lambda: text})
         started = time.perf_counter()
         outcome = self._call(lambda: self._run(text, bindings or None, fetch, limit))
-        log.info("%s in %.3f s", outcome.response, time.perf_counter() - started)
+        log.info(
+            "%s in %.3f s",
+            outcome.response,
+            time.perf_counter() - started,
+            extra={"response": outcome.response},
+        )
         return outcome
 
     def load(self, table: str, columns: str, rows: TextRows) -> int:

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from airflow_dbtlite.cli.running import run
+from functools import partial
+from typing import Any
+
+from airflow_dbtlite.cli.running import Ran, run
 from airflow_dbtlite.cli.session import CommandSession
 from airflow_dbtlite.execution.artifacts import documents
 from airflow_dbtlite.execution.artifacts.builder import REPORT
+from airflow_dbtlite.templating.context.running import RunContext
+
+SHOWN_ROWS = 10
 
 
 def execute(session: CommandSession) -> bool:
@@ -20,5 +26,23 @@ def execute(session: CommandSession) -> bool:
         title = f"dbtlite {'source freshness' if options.which == 'freshness' else options.which}"
         page = session.artifacts.report_html(title, ran.execution.results, ran.execution.waits)
         documents.write_file(session.target_dir / REPORT, page)
+    if options.show and not ran.execution.interrupted:
+        _show_seeds(ran)
     ran.show_summary()
     return ran.verdict()
+
+
+def _show_seeds(ran: Ran) -> None:
+    from airflow_dbtlite.cli.output.tables import as_text
+
+    session = ran.session
+    for result in ran.execution.results:
+        if result.status == "success" and result.unique_id.startswith("seed."):
+            seed = session.manifest.node(result.unique_id)
+            query = f"select * from {seed.relation_name} limit {SHOWN_ROWS}"
+            table = ran.execution.with_context(partial(_rows, query))
+            session.display.write(f"Sample of table: {seed.schema}.{seed.alias}\n{as_text(table)}")
+
+
+def _rows(query: str, context: RunContext) -> Any:
+    return context.adapter.execute(query, fetch=True)[1]

@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
-import logging
+import json
 
+from airflow_dbtlite.cli import inline
 from airflow_dbtlite.cli.running import run
 from airflow_dbtlite.cli.session import CommandSession
-from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.execution.artifacts import documents
-
-log = logging.getLogger(__name__)
+from airflow_dbtlite.masking import mask
 
 
 def execute(session: CommandSession) -> bool:
-    graph, chosen = session.graph, session.choose()
+    options, (graph, chosen) = session.options, inline.nodes_to_render(session)
     ran = run(session, lambda execution: execution.compile(graph, chosen), chosen, fail_fast=True)
-    results = ran.execution.results
-    for failure in (result for result in results if result.failed):
-        raise CompileError(failure.message or f"{failure.unique_id} cannot be compiled.")
-    names = {name for argument in session.options.select for name in argument.split()}
-    for result in results:
+    ran.require_success()
+    names = {name for argument in options.select for name in argument.split()}
+    for result in ran.execution.results:
         name, code = graph.nodes[result.unique_id].name, result.compiled_code
-        if name not in names or code is None:
+        if code is None or not (options.inline or name in names):
             continue
-        if session.options.output == "json":
-            session.display.write(documents.encode({"node": name, "compiled": code}).decode())
+        data = {
+            "node_name": name,
+            "compiled": code,
+            "is_inline": bool(options.inline),
+            "output_format": options.output,
+        }
+        if options.output == "json":
+            code = json.dumps(
+                {**({} if options.inline else {"node": name}), "compiled": mask(code)}, indent=2
+            )
         else:
-            log.info("Compiled node '%s' is:", name)
-            session.display.write(code)
-    return ran.verdict()
+            session.display.say(
+                "Compiled inline node is:" if options.inline else f"Compiled node '{name}' is:"
+            )
+        session.display.write(code, "CompiledNode", data | {"unique_id": result.unique_id})
+    return True

@@ -10,16 +10,17 @@ import msgspec
 
 from airflow_dbtlite.cli.options import Options
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.execution.artifacts.builder import RUN_RESULTS
 from airflow_dbtlite.masking import MASK
 from airflow_dbtlite.templating.invocation import Batches
 
-COMMANDS = ("build", "run", "test", "seed", "snapshot", "compile", "run-operation")
+COMMANDS = ("build", "run", "test", "seed", "snapshot", "compile", "clone", "run-operation")
 UNFINISHED = frozenset({"error", "fail", "skipped", "runtime error", "partial success"})
 # What the first run passes on, unless `retry` is given its own.
 INHERITED = (
     *("profile", "target", "conn_id", "type", "schema", "database", "threads", "macro", "sql"),
     *("full_refresh", "store_failures", "fail_fast", "warn_error", "warn_error_options"),
-    *("empty", "event_time_start", "event_time_end"),
+    *("empty", "event_time_start", "event_time_end", "defer", "favor_state", "defer_state"),
 )
 
 
@@ -34,18 +35,18 @@ class _RunResults(msgspec.Struct):
     args: dict[str, Any]
 
 
-def resume(options: Options, path: Path) -> tuple[Options, dict[str, Batches | None]]:
+def resume(options: Options, folder: Any) -> tuple[Options, dict[str, Batches | None]]:
     """Return the last command's options, and its unfinished nodes with their batches."""
-    previous = _read(path)
+    previous = _read(path := folder / RUN_RESULTS)
     args = previous.args
     if args.get("which") not in COMMANDS:
         raise CompileError(f"`{args.get('which')}` cannot be retried. Run it again instead.", str(path))
-    if lacking := [name for name in ("defer", "sample") if args.get(name)]:
-        raise CompileError(
-            f"That run used --{lacking[0].replace('_', '-')}, which is not supported.", str(path)
-        )
 
     inherited = {name: args[name] for name in INHERITED if name in args and not _is_given(options, name)}
+    if not (options.defer_state or inherited.get("defer_state")):
+        inherited["defer_state"] = args.get("state")
+    if args.get("sample"):
+        inherited["sample"] = msgspec.json.encode(args["sample"]).decode()
     for name in ("vars", "args"):
         if getattr(options, f"{name}_yaml") is None:
             # dbt records only the values.

@@ -6,6 +6,7 @@ import logging
 
 from airflow_dbtlite.cli.running import run
 from airflow_dbtlite.cli.session import CommandSession
+from airflow_dbtlite.cli.state import folder_at
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.artifacts import documents
 from airflow_dbtlite.execution.artifacts.builder import RUN_RESULTS
@@ -18,9 +19,11 @@ def execute(session: CommandSession) -> bool:
     if session.unfinished is not None and not session.unfinished:
         log.warning("Nothing to retry: the operation succeeded.")
         # As in dbt, its results stand as this command's.
-        earlier = (options.state or session.target_dir) / RUN_RESULTS
+        folder = (
+            folder_at(options.state, session.manifest.project_dir) if options.state else session.target_dir
+        )
         if options.write_json:
-            documents.write_file(session.target_dir / RUN_RESULTS, earlier.read_bytes())
+            documents.write_file(session.target_dir / RUN_RESULTS, (folder / RUN_RESULTS).read_bytes())
         return True
     if bool(options.macro) == bool(options.sql) or (options.sql and options.args):
         raise CompileError("run-operation takes a macro's name with any --args, or else --sql.")

@@ -8,20 +8,28 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.compiler import checksums
 from airflow_dbtlite.compiler.builder import Builder, Draft, Rendered, render_code
 from airflow_dbtlite.compiler.config import hooks
 from airflow_dbtlite.compiler.patches import Patch, Patches
+from airflow_dbtlite.compiler.resources.functions import with_signatures
 from airflow_dbtlite.compiler.resources.python_models import read_python
 from airflow_dbtlite.compiler.validation.contracts import with_contract
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import PYTHON_REFUSAL, Node, Problem, ResourceType
+from airflow_dbtlite.manifest.nodes import Node, Problem, ResourceType
 from airflow_dbtlite.project.packages import SQL, File, Package
+from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.jinja.blocks import find_blocks
+from airflow_dbtlite.templating.languages import check_language
+
+LANGUAGES = {".py": "python", ".js": "javascript"}
 
 
 def code_nodes(builder: Builder, patches: Patches) -> Iterator[Draft]:
     found = [
-        builder.render(node, read_python if node.details.get("language") == "python" else render_code)
+        builder.render(
+            node, read_python if (node.resource_type, node.language) == ("model", "python") else render_code
+        )
         for package in builder.packages.values()
         for node in _nodes(builder, package, patches)
     ]
@@ -30,18 +38,23 @@ def code_nodes(builder: Builder, patches: Patches) -> Iterator[Draft]:
         partial(builder.warn, name="NoNodeForYamlKey"),
         builder.note,
     )
-    for position, rendered in enumerate(found):
-        yield finished(builder, patches, rendered, matched.get(position))
-    for package in builder.packages.values():
-        for file in package.files("functions", (*SQL, ".py", ".js")):
-            builder.warn(CompileError("User-defined functions are not supported.", file.shown_as, 1))
+    drafts = [finished(builder, patches, rendered, matched.get(n)) for n, rendered in enumerate(found)]
+    yield from with_signatures(drafts, matched, patches.properties)
 
 
 def finished(builder: Builder, patches: Patches, rendered: Rendered, patch: Patch | None) -> Draft:
+    below, node = list(patch.config) if patch else [], rendered.node
+    written = patch.unrendered_config(keeps_jinja=builder.keeps_jinja) if patch else {}
     if patch:
-        rendered = replace(rendered, node=patches.apply(rendered.node, patch))
-    draft = builder.finish(rendered, below=list(patch.config) if patch else ())
-    return _checked(builder, with_contract(builder, draft, patch))
+        rendered = replace(rendered, node=patches.apply(node, patch))
+    if (node.resource_type, node.language) == ("model", "python"):  # whatever dbt_project.yml says
+        below.insert(0, Entry({"materialized": "table"}, node.original_file_path))
+        written = {"materialized": "table", **written}
+    draft = with_contract(builder, builder.finish(rendered, below, written_below=written), patch)
+    if (node := draft.node).resource_type == "model" and node.config["contract"]["enforced"] is True:
+        details = node.details | {"contract_checksum": checksums.of_contract(node)}
+        draft = replace(draft, node=replace(node, details=details))
+    return _checked(builder, draft)
 
 
 def _nodes(builder: Builder, package: Package, patches: Patches) -> Iterator[Node]:
@@ -49,7 +62,10 @@ def _nodes(builder: Builder, package: Package, patches: Patches) -> Iterator[Nod
         yield node_of_text("model", package, file)
     for file in package.files("models", (".py",)):
         node = node_of_text("model", package, file)
-        yield replace(node, details={"language": "python"}, problems=(Problem(PYTHON_REFUSAL, node.line),))
+        yield replace(node, details={"language": "python"})
+    for file in package.files("functions", (*SQL, *LANGUAGES)):
+        node, language = node_of_text("function", package, file), LANGUAGES.get(file.name[-3:].lower())
+        yield replace(node, details={"language": language}) if language else node
     yield from _snapshots(builder, package, patches)
     for file in package.files("analyses", SQL):
         node = node_of_text("analysis", package, file)
@@ -113,12 +129,13 @@ def _snapshots(builder: Builder, package: Package, patches: Patches) -> Iterator
 
 
 def _checked(builder: Builder, draft: Draft) -> Draft:
-    """Note a materialization that does not exist. As in dbt, that stops only this node."""
+    """Note a materialization that does not exist, or fit. As in dbt, that stops only this node."""
     node = draft.node
-    if node.resource_type == "analysis" or node.is_ephemeral or not node.config["enabled"]:
+    if node.resource_type == "analysis" or not node.config["enabled"]:
         return draft
     try:
-        builder.engine.macros.materialization(node.config["materialized"])
+        if not node.is_ephemeral or node.language != "sql":
+            check_language(builder.engine.macros, node)
     except CompileError as error:
         problem = Problem(error.message, node.line)
         return replace(draft, node=replace(node, problems=(*node.problems, problem)))

@@ -54,7 +54,9 @@ def exposures(builder: Builder, properties: Properties) -> list[Draft]:
         # As in dbt, `meta` needs no `+` at the top of this one section of dbt_project.yml.
         section = item.package.config.child("exposures")
         shared = Entry({"meta": section.get("meta", {})}, section.path, section.line)
-        node = builder.configured(node, [shared, beside, entry.child("config")])
+        node = builder.configured(
+            node, [shared, beside, entry.child("config")], plain(entry.child("config").data)
+        )
         node = replace(node, tags=tuple(sorted(node.tags)), config=node.config | {"tags": sorted(node.tags)})
         drafts.append(
             with_dependencies(builder, node, entry.texts("depends_on"), entry.line_at("depends_on"))

@@ -15,9 +15,13 @@ _READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
 
 
 def read_python(context: ParseContext, node: Node) -> None:
-    """Make the model's calls of `dbt`. It cannot run, but its relation and its edges must be right."""
+    """Make the model's calls of `dbt`. Its code is read, and not run."""
     path, read = context.settings.file_of(node), dict[str, list[Any]]()
-    for call in _calls(node, path):
+    tree = _tree(node, path)
+    if not any(isinstance(part, ast.FunctionDef) and part.name == "model" for part in tree.body):
+        context.problems.append(("A Python model must define `model(dbt, session)`.", node.line))
+    calls = (part for part in ast.walk(tree) if isinstance(part, ast.Call))
+    for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
         name = ast.unparse(call.func)
         if name not in (*_CALLS, *_READS):
             continue
@@ -32,17 +36,15 @@ def read_python(context: ParseContext, node: Node) -> None:
         context.configure(read)
 
 
-def _calls(node: Node, path: str) -> list[ast.Call]:
+def _tree(node: Node, path: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(node.raw_code)
+            return ast.parse(node.raw_code)
     except SyntaxError as error:
         line = node.line + (error.lineno or 1) - 1
         raise CompileError(f"This is not valid Python: {error.msg}.", path, line) from None
     except (RecursionError, MemoryError):
         raise CompileError("This Python is nested too deeply.", path, node.line) from None
-    calls = (part for part in ast.walk(tree) if isinstance(part, ast.Call))
-    return sorted(calls, key=lambda call: (call.lineno, call.col_offset))
 
 
 def _literals(call: ast.Call, name: str) -> tuple[list[Any], dict[str, Any]]:

@@ -154,7 +154,11 @@ def _node(builder: Builder, properties: Properties, kind: ResourceType, item: It
     entry = item.entry
     node = replace(declared_node(kind, item, properties), details=details)
     beside = {"meta": meta_of(entry)} | ({"tags": tags_of(entry)} if kind != "semantic_model" else {})
-    return builder.configured(node, [Entry(beside, entry.path, entry.line), entry.child("config")])
+    return builder.configured(
+        node,
+        [Entry(beside, entry.path, entry.line), entry.child("config")],
+        plain(entry.child("config").data),
+    )
 
 
 def _semantic_model(builder: Builder, properties: Properties, item: Item) -> Draft:

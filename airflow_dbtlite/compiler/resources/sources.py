@@ -9,10 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from airflow_dbtlite.compiler.builder import Builder, Draft
+from airflow_dbtlite.compiler.config import layer
 from airflow_dbtlite.compiler.properties import Item, Properties, meta_of
 from airflow_dbtlite.compiler.resources.data_tests import Tested, tests_of
 from airflow_dbtlite.compiler.resources.freshness import CLOCKS, FRESHNESS_KEYS, merge_freshness, unknown_keys
+from airflow_dbtlite.errors import located
 from airflow_dbtlite.manifest.nodes import NO_LOAD_TIME, Node, Problem
+from airflow_dbtlite.project.files import ignore
 from airflow_dbtlite.project.yaml.entries import Entry, plain
 
 QUOTED_PARTS = ("database", "schema", "identifier", "column")
@@ -76,6 +79,17 @@ def _layers(entry: Entry) -> Iterator[Entry]:
     yield Entry({key: entry.data[key] for key in CLOCKS if entry.get(key)}, entry.path, entry.line)
 
 
+def _own_config(source: Entry, table: Entry, own: Sequence[Entry]) -> dict[str, Any]:
+    """Return what the property file alone configures, in the form of `unrendered_config`."""
+    merged, shown = layer("source", own), merge_freshness(own, ignore, ignore)[1]
+    config = plain({**source.child("config").data, **table.child("config").data})
+    config |= shown | {"meta": merged["meta"], "tags": sorted(merged["tags"])}
+    limits = [rule for rule in (shown["freshness"] or {}).values() if isinstance(rule, dict)]
+    if shown["freshness"] is not None and not any(rule["period"] for rule in limits):
+        del config["freshness"]
+    return dict(config)
+
+
 def _table(builder: Builder, properties: Properties, item: Item, table: Entry) -> Node:
     source, package = item.entry, item.package
     for entry in (source, table):
@@ -92,6 +106,9 @@ def _table(builder: Builder, properties: Properties, item: Item, table: Entry) -
         "loader": source.text("loader"),
         "quoting": quoting,
         "external": plain(table.get("external")),
+        "unrendered_database": plain((item.written or source).get("database")),
+        "unrendered_schema": plain((item.written or source).get("schema")),
+        "doc_blocks": properties.doc_blocks(package, table),
     }
     node = Node(
         unique_id=f"source.{package.name}.{source.name}.{table.name}",
@@ -120,21 +137,17 @@ def _table(builder: Builder, properties: Properties, item: Item, table: Entry) -
             node = replace(node, problems=(Problem(NO_LOAD_TIME, node.line),))
         elif freshness.filter:
             builder.warn(table.error("A freshness `filter` needs `loaded_at_field`, so it is not used."))
-    node = builder.configured(node, own)
+    node = builder.configured(node, own, _own_config(source, table, own))
     for key in builder.engine.warehouse.refused_source_keys if node.config["enabled"] else ():
         if node.config.get(key) or node.config["meta"].get(key):
             raise table.error(
-                f"A source's `{key}` is not supported. Load its data into a table or view, and remove that."
+                f"A source's `{key}` is not supported. Load its data into a table, a view or a file."
             )
     # As in dbt, the project's `quoting` reaches this name, though not what source() gives.
     recorded = {
         part: on if quoting[part] is None else quoting[part]
         for part, on in builder.engine.settings.quoting.items()
     }
-    return replace(
-        node,
-        config=node.config | shown,
-        tags=tuple(sorted(node.tags)),
-        freshness=freshness,
-        relation_name=str(builder.engine.relation_of(node).quote(**recorded)),
-    )
+    node = replace(node, config=node.config | shown, tags=tuple(sorted(node.tags)), freshness=freshness)
+    with located(table.path, table.line):
+        return replace(node, relation_name=str(builder.engine.relation_of(node).quote(**recorded)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import csv
-import hashlib
 import io
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.compiler import checksums
 from airflow_dbtlite.compiler.builder import Builder, Draft
 from airflow_dbtlite.compiler.properties import Item, Properties
 from airflow_dbtlite.compiler.resources.exposures import declared_node
@@ -56,7 +57,7 @@ def _node(builder: Builder, properties: Properties, item: Item, model: str) -> N
         given.allow_only(("input", *_FIXTURE_KEYS), "`given`")
         if not given.text("input"):
             raise given.error("Each `given` needs an `input`, such as ref('orders').")
-    overrides = {key: plain(entry.child("overrides").child(key).data) for key in OVERRIDES}
+    overrides = {key: dict(entry.child("overrides").child(key).data) for key in OVERRIDES}
     faults: list[str] = []  # as in dbt, these fail only this test
     details = {
         "model": model,
@@ -73,11 +74,11 @@ def _node(builder: Builder, properties: Properties, item: Item, model: str) -> N
         unique_id=f"unit_test.{node.package_name}.{model}.{node.name}",
         fqn=(*node.fqn[:-1], model, node.name),
         schema=builder.engine.target.schema,
-        checksum=hashlib.sha256(repr(details).encode()).hexdigest(),
-        details=details,
+        checksum=checksums.of_unit_test(details),
+        details=plain(details),
         problems=tuple(Problem(fault, node.line) for fault in faults),
     )
-    return builder.configured(node, [entry.child("config")])
+    return builder.configured(node, [entry.child("config")], {})
 
 
 def _versions(builder: Builder, entry: Entry, tested: Sequence[Node]) -> list[Version | None]:
@@ -98,14 +99,23 @@ def _versions(builder: Builder, entry: Entry, tested: Sequence[Node]) -> list[Ve
 def _fixture(package: Package, entry: Entry, faults: list[str]) -> dict[str, Any]:
     kind, name = entry.text("format", "dict").lower(), entry.text("fixture") or None
     rows: Any
-    if kind == "dict" and not name:
-        rows = [plain(row.data) for row in entry.children("rows")]
+    if kind == "dict" and not name and entry.get("rows") is None and (seed := _seed(package, entry)):
+        rows = _csv_rows(seed, 1, faults)
+    elif kind == "dict" and not name:
+        rows = [dict(row.data) for row in entry.children("rows")]
     elif kind in ("csv", "sql"):
         source = _fixture_file(package, entry, name, kind) if name else entry
         rows = source.text("rows") if kind == "sql" else _csv_rows(source, 1 if name else None, faults)
     else:
         raise entry.error("A fixture's `format` is dict, csv or sql; one in a file is csv or sql.", "format")
     return {"rows": rows, "format": kind, "fixture": name}
+
+
+def _seed(package: Package, entry: Entry) -> Entry | None:
+    """Return the seed that an input names. Its rows are the fixture, where the test gives none."""
+    names = re.findall(r"""['"]([^'"]+)['"]""", entry.text("input")) if "ref" in entry.text("input") else []
+    files = (file for file in package.files("seeds", (".csv",)) if [file.stem] == names[-1:])
+    return next((Entry({"rows": file.text}, file.shown_as) for file in files), None)
 
 
 def _fixture_file(package: Package, entry: Entry, name: str, kind: str) -> Entry:

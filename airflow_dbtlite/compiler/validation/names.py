@@ -36,7 +36,7 @@ def check_names(nodes: Sequence[Node], builder: Builder) -> list[Node]:
                 raise clash(node, twin, problem, "Remove one." if node.generic_test else "Rename one.")
             fix = f"ref('{node.name}') gives the {last_read([twin, node]).resource_type}. Rename one."
             builder.note(clash(node, twin, problem, fix))
-        if node.relation_name and node.schema and node.resource_type != "source":
+        if node.relation_name and node.has_rows and node.schema and node.resource_type != "source":
             alike = relations[node.relation_name.lower()]
             for other in (other for other in alike if other.relation_name == node.relation_name):
                 problem = f"'{node.name}' builds {node.relation_name}, and so does '{other.name}'"
@@ -47,7 +47,7 @@ def check_names(nodes: Sequence[Node], builder: Builder) -> list[Node]:
 
 def _with_clashes(node: Node, relations: dict[str, list[Node]], builder: Builder) -> Node:
     faults = []
-    alike = relations.get((node.relation_name or "").lower(), [])
+    alike = relations.get((node.relation_name or "").lower(), []) if node.has_rows else []
     # Such names are one on DuckDB, and dbt takes one for the other everywhere.
     if len(alike) > 1 and node.resource_type != "source" and not node.is_foreign:
         names = " and ".join(str(other.relation_name) for other in alike)

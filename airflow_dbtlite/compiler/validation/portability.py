@@ -62,5 +62,5 @@ def _model_faults(builder: Builder, node: Node) -> Iterator[str]:
         yield "`freshness.build_after` needs both `count` and `period`"
     if not node.is_ephemeral and not node.problems:
         macro = builder.engine.macros.materialization(config["materialized"])
-        if "sql" not in macro.details["supported_languages"]:
+        if node.language not in macro.details["supported_languages"]:
             yield f"the materialization '{node.materialized}' does not list sql among its languages"

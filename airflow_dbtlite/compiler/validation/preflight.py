@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
-from airflow_dbtlite.manifest.nodes import REFERABLE, Call, Macro, Node
+from airflow_dbtlite.manifest.nodes import BUILT, Call, Macro, Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.functions import REFUSED
 from airflow_dbtlite.templating.context.generic_tests import find_test_macro
@@ -53,14 +53,14 @@ class _Preflight:
         # A build never checks a source; only a gate or `source freshness` does.
         certain = node.resource_type != "source"
         yield from (Finding(path, problem.line, problem.message, certain) for problem in node.problems)
-        if node.problems or node.resource_type not in (*REFERABLE, "test", "operation"):
+        if node.problems or node.resource_type not in (*BUILT, "test", "operation"):
             return
         context = RunContext(self._run, node, session=None)
         if node.generic_test:
             yield from self._macro(context, find_test_macro(context, node.generic_test), certain=True)
-        else:
+        elif (node.resource_type, node.language) != ("model", "python"):
             yield from self._text(context, node.raw_code, path, node.line)
-        if node.resource_type in REFERABLE and not node.is_ephemeral:
+        if node.resource_type in BUILT and not node.is_ephemeral:
             for hook in (*node.config["pre-hook"], *node.config["post-hook"]):
                 yield from self._text(context, hook["sql"], path, node.line)
             yield from self._materialization(context, node, path)

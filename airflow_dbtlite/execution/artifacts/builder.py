@@ -13,6 +13,7 @@ from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.invocation import Invocation
 
 MANIFEST, RUN_RESULTS, SOURCES, REPORT = "manifest.json", "run_results.json", "sources.json", "report.html"
+CATALOG, DOCS = "catalog.json", "index.html"
 
 
 class ArtifactBuilder(Struct, frozen=True):
@@ -40,13 +41,22 @@ class ArtifactBuilder(Struct, frozen=True):
         document = documents.sources_document(self.manifest, results, self.invocation, elapsed)
         return documents.encode(document, self.hidden)
 
+    def docs(self, results: Sequence[Result], catalog: documents.Document) -> dict[str, bytes]:
+        """Return catalog.json and the page. The nodes that have results get their compiled SQL."""
+        from airflow_dbtlite.execution.docs.page import Page
+
+        page = Page(self.manifest, results, catalog, self.hidden).render()
+        return {CATALOG: documents.encode(catalog, self.hidden), DOCS: page}
+
     def report_html(
         self,
         title: str,
         results: Sequence[Result],
         waits: Mapping[str, Collection[str]],
         earlier: Sequence[str] = (),
+        *,
+        has_docs: bool = False,
     ) -> bytes:
         from airflow_dbtlite.execution.artifacts import report
 
-        return report.render(title, self.manifest, results, waits, self.hidden, earlier)
+        return report.render(title, self.manifest, results, waits, self.hidden, earlier, has_docs)

@@ -12,7 +12,7 @@ from airflow_dbtlite.collector import collector_paused
 from airflow_dbtlite.execution.artifacts.documents import Document, compiled_path, metadata
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.cache import cached
-from airflow_dbtlite.manifest.documents import SECTIONS, macro_document, node_document
+from airflow_dbtlite.manifest.documents import CODE_SECTIONS, SECTIONS, macro_document, node_document
 from airflow_dbtlite.manifest.nodes import Node, Settings
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.invocation import Invocation
@@ -49,13 +49,13 @@ def manifest_document(
     }
     for result in results:
         key, code = result.unique_id, result.compiled_code
-        if code is not None and key in entries and entries[key].section == "nodes":
+        if code is not None and key in entries and entries[key].section in CODE_SECTIONS:
             node = manifest.node(key)
             path = f"{target_path}/{compiled_path(node)}"
             fields = {"compiled": True, "compiled_code": code, "compiled_path": path}
             fields |= _with_foreign_keys(node, result.foreign_keys) if result.foreign_keys else {}
             entries[key] = _entry(node, settings, None if node.resource_type == "seed" else fields)
-    sections: dict[str, Document] = {section: {} for section in (*SECTIONS.values(), "functions")}
+    sections: dict[str, Document] = {section: {} for section in SECTIONS.values()}
     for key, entry in (entries | kept.orphans).items():
         sections[entry.section][key] = msgspec.Raw(entry.json)
     about = {
@@ -85,7 +85,7 @@ def with_database(document: Document, database: str) -> Document:
 
     return document | {
         section: {key: named(raw) for key, raw in document[section].items()}
-        for section in ("nodes", "sources")
+        for section in (*CODE_SECTIONS, "sources")
     }
 
 

@@ -67,6 +67,7 @@ def render(
     waits: Waits,
     hidden: Sequence[str] = (),
     earlier: Sequence[str] = (),
+    has_docs: bool = False,
 ) -> bytes:
     """Return report.html.
 
@@ -94,6 +95,7 @@ def render(
         more_problems=len(troubled) - len(problems),
         live=_live_tables(troubled, nodes, impact),
         earlier=earlier,
+        has_docs=has_docs,
         max_blocked=MAX_BLOCKED,
         sources=[_source(check, nodes[check.unique_id]) for check in checks if check.unique_id in nodes],
         timeline=timeline,

@@ -8,15 +8,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.execution.compiling import compile_node
 from airflow_dbtlite.execution.nodes.samples import sample_of
 from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.running import RunContext
+from airflow_dbtlite.templating.languages import check_language
 from airflow_dbtlite.warehouses.relation import Relation
 
 
 def build(context: RunContext, node: Node) -> Result:
-    """Build a model, seed or snapshot."""
+    """Build a model, seed, snapshot or function."""
+    if node.language != "sql":
+        check_language(context.engine.macros, node)
     macro = context.engine.macros.materialization(node.config["materialized"])
     returned = context.bind(macro)()
     relations = returned.get("relations") if isinstance(returned, Mapping) else None
@@ -38,13 +42,36 @@ def build(context: RunContext, node: Node) -> Result:
     )
 
 
+def build_function(context: RunContext, node: Node) -> Result:
+    """Create a function, and then each of its overloads."""
+    for problem in node.problems:
+        raise CompileError(problem.message)
+    signatures = [context.model | {"compiled_body": context.model["compiled_code"]}]
+    for overload in context.model["overloads"]:
+        inner = RunContext(context.run, node, context.session)
+        overload["compiled_body"] = compile_node(inner, replace(node, raw_code=overload["raw_body"]))
+        signatures.append(overload | {"returns": overload["returns"] or context.model["returns"]})
+    context.model["signatures"] = signatures
+    return build(context, node)
+
+
+def clone(context: RunContext, node: Node) -> Result:
+    context.bind(context.engine.macros.materialization("clone"))()
+    response = main.response if (main := context.statements.outcome("main")) else None
+    return Result(
+        unique_id=node.unique_id,
+        status="success",
+        message=str(response or "No-op"),
+        adapter_response=response.to_dict() if response else {},
+    )
+
+
 def point_to_latest(context: RunContext, node: Node) -> None:
     """Build the view by which a model's latest version is read. It has the model's grants, and no hooks."""
     config = node.config | {"materialized": "view", "pre-hook": [], "post-hook": [], "persist_docs": {}}
     sql = f"select * from {context.relations.to_write(node)}"
-    view = replace(
-        node, unique_id=f"{node.unique_id}__latest_version_pointer", alias=node.pointer, config=config
-    )
+    key, details = f"{node.unique_id}__latest_version_pointer", node.details | {"language": "sql"}
+    view = replace(node, unique_id=key, alias=node.pointer, config=config, details=details)
     inner = RunContext(context.run, view, context.session)
     inner.model.update(compiled=True, compiled_code=sql, compiled_sql=sql)
     prepare(inner)

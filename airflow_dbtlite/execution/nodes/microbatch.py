@@ -6,6 +6,8 @@ import logging
 from datetime import UTC, datetime
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.execution.compiling import compile_node
 from airflow_dbtlite.execution.nodes import materializing
@@ -86,6 +88,8 @@ def _warn_of_later_batches(node: Node, end: datetime) -> None:
 def build(context: RunContext, node: Node) -> Result:
     invocation, session = context.invocation, context.session
     assert session is not None
+    if invocation.sample and not invocation.event_time:
+        invocation = replace(invocation, event_time=invocation.sample)
     replaces = context.call("load_relation", context.lookup("this")) is not None
     from_begin = not context.call("is_incremental")
     # Finished batches went with their table, and a pre-hook that runs again may delete them.

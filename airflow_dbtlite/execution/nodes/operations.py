@@ -66,9 +66,7 @@ def end_of_run_members(run: Run, results: Sequence[Result], gates: Sequence[Resu
         built = (
             run.manifest.node(r.unique_id) for r in results if r.status not in ("error", "fail", "skipped")
         )
-        return list(
-            dict.fromkeys((n.database, n.schema) for n in built if n.relation_name and not n.source_name)
-        )
+        return list(dict.fromkeys((n.database, n.schema) for n in built if n.has_rows and not n.source_name))
 
     return {
         "results": lambda: list(map(partial(_result_record, run), results)),

@@ -134,7 +134,7 @@ def _fixture_sql(context: RunContext, parent: Node, fixture: Mapping[str, Any]) 
         raise CompileError(
             f"'{parent.name}' is ephemeral, so its columns are unknown. Give it `format: sql`."
         )
-    context.values["this"] = context.engine.relation_of(parent)
+    context.values["this"] = context.relations.whole(parent)
     return str(context.call("get_fixture_sql", fixture["rows"], None))
 
 

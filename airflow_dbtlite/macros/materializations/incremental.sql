@@ -4,10 +4,11 @@
   {% set target_relation = this.incorporate(type='table') %}
 
   {% call _with_hooks('incremental', target_relation) %}
+    {% set query = _query_of_model(target_relation) %}
     {% if existing_relation is none or not existing_relation.is_table or should_full_refresh() %}
-      {% do _build_relation(existing_relation, target_relation, sql) %}
+      {% do _build_relation(existing_relation, target_relation, query) %}
     {% else %}
-      {% do _apply_new_rows(target_relation, sql, strategy_sql) %}
+      {% do _apply_new_rows(target_relation, query, strategy_sql) %}
     {% endif %}
   {% endcall %}
 

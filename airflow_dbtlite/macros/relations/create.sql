@@ -7,7 +7,9 @@
 {% endmacro %}
 
 {% macro create_table_as(temporary, relation, compiled_code, language='sql') %}
-  {% if language != 'sql' %}
+  {% if language == 'python' %}
+    {{ return(py_write_table(compiled_code, relation, temporary)) }}
+  {% elif language != 'sql' %}
     {% do exceptions.raise_compiler_error("A model in the language '" ~ language ~ "' is not supported.") %}
   {% endif %}
   {{ return(adapter.dispatch('create_table_as', 'dbt')(temporary, relation, compiled_code)) }}

@@ -30,7 +30,7 @@
 {%- set columns = get_snapshot_table_column_names() -%}
 {#- Under --empty the source shows no rows, which says nothing of what was deleted. -#}
 {%- set marks_deletes = strategy.hard_deletes == 'new_record' -%}
-{%- set closes_deletes = not flags.EMPTY and (marks_deletes or strategy.hard_deletes == 'invalidate') -%}
+{%- set closes_deletes = not flags.EMPTY and not flags.SAMPLE and (marks_deletes or strategy.hard_deletes == 'invalidate') -%}
 {%- set fields = _snapshot_source_fields(source_sql, strategy.unique_key) -%}
 {%- set stored = _snapshot_stored_fields(fields, target_relation, strategy.unique_key) if marks_deletes else [] -%}
 {%- set now = snapshot_get_time() -%}

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from airflow_dbtlite.manifest.store import Manifest
 
 Predicate = Callable[[Node], bool]
+ByState = Callable[[str, str], Predicate]  # for a method of NEEDS_STATE, and its value
 BY_NAME = ("source", "exposure", "metric", "semantic_model", "saved_query", "unit_test")
-CONFIGURABLE = ("model", "seed", "snapshot", "test", "analysis", "operation", "source")
+CONFIGURABLE = ("model", "seed", "snapshot", "test", "analysis", "operation", "source", "function")
 NEEDS_STATE = ("state", "result", "source_status")
 
 # The methods that hold a pattern against some labels of each node.
@@ -46,16 +47,23 @@ CHOICES: dict[str, dict[str, Predicate]] = {
         "none": lambda node: node.resource_type == "model" and node.version is None,
     },
 }
-METHODS = ("fqn", "selector", "path", "config", "resource_type", "access", *LABELS, *CHOICES, *BY_NAME)
+METHODS = (
+    "fqn",
+    "selector",
+    "path",
+    "config",
+    "resource_type",
+    "access",
+    *LABELS,
+    *CHOICES,
+    *BY_NAME,
+    *NEEDS_STATE,
+    "function",
+)
 
 
 def check_method(method: str) -> None:
     name = method.partition(".")[0]
-    if name in NEEDS_STATE:
-        raise CompileError(
-            f"The selector method '{name}:' is not supported, because dbtlite does not compare with the "
-            "artifacts of another run. Select by name, path or tag, or use `dbtlite retry`."
-        )
     if name not in METHODS:
         hint = did_you_mean(name, METHODS, f"There are: {', '.join(sorted(METHODS))}.")
         raise CompileError(f"'{name}' is not a selector method.{hint}")
@@ -64,8 +72,10 @@ def check_method(method: str) -> None:
 class Methods:
     """Finds the nodes of a manifest that one `method:value` matches."""
 
-    def __init__(self, manifest: Manifest, nodes: Mapping[str, Node]) -> None:
-        self._manifest = manifest
+    def __init__(
+        self, manifest: Manifest, nodes: Mapping[str, Node], by_state: ByState | None = None
+    ) -> None:
+        self._manifest, self._by_state = manifest, by_state
         self._nodes = [node for node in nodes.values() if node.resource_type != "group"]
 
     def match(self, method: str, value: str) -> set[str]:
@@ -74,7 +84,7 @@ class Methods:
 
     def hint(self, method: str, value: str) -> str:
         """Return a sentence on why a criterion matches nothing, or nothing if it does match."""
-        if self.match(method, value):
+        if method in NEEDS_STATE or self.match(method, value):
             return ""
         if any(map(self._predicate(method, value), self._manifest.disabled())):
             return " What it names is disabled."
@@ -88,14 +98,20 @@ class Methods:
             return lambda node: any(fnmatchcase(label, value) for label in LABELS[method](node))
         if method in CHOICES:
             return CHOICES[method][_one_of(method, value, CHOICES[method])]
-        if method in BY_NAME:
+        if method in NEEDS_STATE:
+            if self._by_state is None:
+                raise CompileError(
+                    f"'{method}:{value}' needs another run's artifacts: the command line's --state."
+                )
+            return self._by_state(method, value)
+        if method in (*BY_NAME, "function"):
             return _by_name(method, value)
         if method == "path":
             return self._by_path(value)
         if method == "config":
             return lambda node: node.resource_type in CONFIGURABLE and _config_has(node.config, keys, value)
         if method == "resource_type":
-            _one_of(method, value, (*get_args(ResourceType), "function"))
+            _one_of(method, value, get_args(ResourceType))
             return lambda node: node.resource_type == value
         if method == "access":
             return lambda node: node.resource_type == "model" and _access(node) == value

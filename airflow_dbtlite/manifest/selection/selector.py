@@ -12,7 +12,7 @@ from msgspec import Struct
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.nodes import TESTS, Node, Settings
 from airflow_dbtlite.manifest.selection.criteria import Selection
-from airflow_dbtlite.manifest.selection.methods import Methods
+from airflow_dbtlite.manifest.selection.methods import ByState, Methods
 from airflow_dbtlite.manifest.selection.syntax import (
     Combination,
     Criterion,
@@ -44,6 +44,7 @@ def select(
     *,
     warn_error: WarnErrorOptions | None = None,
     keep_blank: bool = False,
+    by_state: ByState | None = None,
 ) -> Selected:
     """Choose among the nodes of every resource type. A blank SQL file is left out, as dbt never runs one.
 
@@ -58,7 +59,7 @@ def select(
         return parse_selector(name, settings.selectors, indirect, settings.selector_lines, notes.append)
 
     name = selection.selector or _default_selector(settings, selection)
-    chooser = _Chooser(manifest, graph, named, unmatched.append)
+    chooser = _Chooser(manifest, graph, Methods(manifest, graph.nodes, by_state), named, unmatched.append)
     chosen, _ = chooser.evaluate(
         named(name) if name else parse_arguments(selection.select, selection.exclude, indirect)
     )
@@ -96,13 +97,14 @@ class _Chooser:
         self,
         manifest: Manifest,
         graph: Graph,
+        methods: Methods,
         named: Callable[[str], Expression],
         warn: Callable[[str], None],
     ) -> None:
         self._warn, self._named = warn, named
         self._selectors = sorted(manifest.settings.selectors)
         self._trail: list[str] = []  # the selectors being evaluated, outermost first
-        self._methods = Methods(manifest, graph.nodes)
+        self._methods = methods
         self._graph = graph
 
     def evaluate(self, expression: Expression) -> tuple[set[str], set[str]]:

@@ -43,6 +43,7 @@ class Arguments:
     operator_args: Mapping[str, Any] | None = None
 
     artifacts_path: str | os.PathLike[str] | ObjectStoragePath | None = None
+    publish_docs: bool = False
     exposures: Mapping[str, Callable[[Any], object]] | None = None
 
     _chain: Chain | None = None  # from job_dags
@@ -51,6 +52,8 @@ class Arguments:
 
     def __post_init__(self) -> None:
         check_destination(self.artifacts_path)
+        if self.publish_docs and self.artifacts_path is None:
+            raise CompileError("publish_docs needs artifacts_path, which says where the docs go.")
         if self.failure_alerts not in get_args(FailureAlerts):
             raise CompileError(f"failure_alerts is {self.failure_alerts!r}. Give 'all', 'task' or 'run'.")
         if own := {"vars", "target", "project_dir", "node", "task_id"}.intersection(self.operator_args or ()):

@@ -15,7 +15,7 @@ from airflow_dbtlite.provider.project import Project
 
 log = logging.getLogger(__name__)
 _KINDS: dict[str, Literal["start", "gate", "nodes", "on_error", "end"]] = {
-    **dict.fromkeys(("model", "seed", "snapshot", "test", "unit_test"), "nodes"),
+    **dict.fromkeys(("model", "seed", "snapshot", "function", "test", "unit_test"), "nodes"),
     RUN_START: "start",
     RUN_END: "end",
     "freshness": "gate",

@@ -122,7 +122,11 @@ class Builder:
         if task.kind == "start":
             return RunStartOperator(**arguments)
         if task.kind == "end":
-            return RunEndOperator(_repeats_alerts=self._arguments.failure_alerts != "task", **arguments)
+            return RunEndOperator(
+                publishes_docs=self._arguments.publish_docs,
+                _repeats_alerts=self._arguments.failure_alerts != "task",
+                **arguments,
+            )
         # These are spelled out to overrule default_args: a skip would leak through trigger rules.
         return SourceFreshnessSensor(
             source=task.nodes[0],

@@ -47,6 +47,7 @@ class DbtLiteDag(sdk.DAG):
     :param exposures: by an exposure's name, a function that its task calls with Airflow's context.
     :param operator_args: arguments for every task, such as `retries` or `pool`.
     :param artifacts_path: where each run's artifacts and report go, such as "s3://conn_id@bucket/dbt".
+    :param publish_docs: whether the project's docs and catalog.json go there too.
     """
 
     def __init__(

@@ -197,6 +197,7 @@ class ProjectOperator(sdk.BaseOperator):
                 self._warehouse, fields = warehouse_for(
                     target.type, target.conn_id, target.database, manifest.target.schema
                 )
+                self._warehouse.project_dir = self._project.directory
                 self._check_connection(fields)
                 with self._warehouse as warehouse:
                     if self._killed:

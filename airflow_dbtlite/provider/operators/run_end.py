@@ -3,43 +3,35 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec.structs import replace
 
-from airflow_dbtlite.errors import DbtLiteError
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
 from airflow_dbtlite.provider.assets import replace_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
-from airflow_dbtlite.provider.connections import warehouse_for
 from airflow_dbtlite.provider.operators.alerts import silence
 from airflow_dbtlite.provider.operators.base import ProjectOperator
+from airflow_dbtlite.provider.run.artifacts import RunArtifacts
 from airflow_dbtlite.provider.run.asset_events import AssetEvents
 from airflow_dbtlite.provider.run.deployments import TaskVersion
 from airflow_dbtlite.provider.run.outcomes import (
     Report,
     airflow_errors,
     describe,
-    fit_for_xcom,
     hide_secrets,
     log_problems,
     log_result,
     pull_errors,
     pull_reports,
     raise_failures,
-    secrets_among,
     state_of,
     summarize,
     without_secrets,
 )
-from airflow_dbtlite.provider.run.provenance import as_built, with_versions
-from airflow_dbtlite.provider.run.publishing import ADDRESS_KEY, place_of, publish
 from airflow_dbtlite.provider.run.record import pull_started
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.verdict import (
@@ -50,12 +42,14 @@ from airflow_dbtlite.provider.run.verdict import (
     since_their_upstream,
 )
 
+if TYPE_CHECKING:
+    from airflow_dbtlite.execution.artifacts.documents import Document
+
 RAN = ("success", "failed")
 RED = ("failed", "upstream_failed")
 FINISHED = (*RAN, *RED, "skipped", "removed")
 LOST = "The task {} has left the DAG, and had not succeeded. To build the project as it is now, clear {}."
 UNFINISHED = "The task {} has not finished. Once it has, clear this one."
-Shown = Callable[[], tuple[list[Result], dict[str, list[str]]]]
 
 
 class RunEndOperator(ProjectOperator):
@@ -64,8 +58,9 @@ class RunEndOperator(ProjectOperator):
     It runs after failures too. As the DAG's leaf it decides the run's state, so it fails if any task did.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, *, publishes_docs: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self._publishes_docs = publishes_docs
         if self._project.artifacts_path is not None:
             from airflow_dbtlite.provider.ui.link import ReportLink
 
@@ -104,9 +99,10 @@ class RunEndOperator(ProjectOperator):
         # One that was cleared after this task was queued may yet fail, and then nothing would say so.
         unfinished = [UNFINISHED.format(key) for key, state in awaited.items() if state not in FINISHED]
         ends: list[Result] = []
+        # A run_start that failed before its hooks may have been refused a login.
+        has_signed_in = states.get(prefix + RUN_START) == "success" or prefix + RUN_START in reported
         try:
-            # A run_start that failed before its hooks may have been refused a login.
-            if states.get(prefix + RUN_START) == "success" or prefix + RUN_START in reported:
+            if has_signed_in:
                 ends = self._run_hooks(context, nodes, checks)
         except Exception as error:
             # The hooks could not start, and the report must not look green.
@@ -117,7 +113,14 @@ class RunEndOperator(ProjectOperator):
             self._results = shown()[0] if red or lost else ends
             log_problems(self._results if red or lost else [*starts, *checks, *nodes, *ends])
             hooks = [result for result in ends if result.unique_id != self.task_id]
-            unpublished = self._publish(context, [*starts, *nodes, *hooks], checks, shown, reports)
+            every = [*starts, *nodes, *hooks]
+            artifacts = RunArtifacts(self._project, context, self._invocation(context, {}), reports.values())
+            # Only a run that built all its nodes can stand for what the warehouse holds.
+            is_whole = not (
+                red or lost or unfinished or any(r.failed or r.status == "skipped" for r in (*every, *ends))
+            )
+            catalog = self._catalog(context, has_signed_in) if self._publishes_docs else None
+            unpublished = artifacts.publish(every, self._known(checks), shown, catalog, is_green=is_whole)
             for line in unpublished:
                 self.log.error("%s", line)
 
@@ -188,59 +191,17 @@ class RunEndOperator(ProjectOperator):
         """Leave out the results of nodes that this version of the project lacks."""
         return [result for result in results if self._project.manifest.has(result.unique_id)]
 
-    def _unnamed_database(self) -> str | None:
-        """Return the connection's database, if the target names none. This does not connect."""
-        if not (target := self._project.target).database:
-            with suppress(DbtLiteError):  # run_start has failed with it
-                return warehouse_for(target.type, target.conn_id, None)[1].get("database")
-        return None
+    def _catalog(self, context: sdk.Context, has_signed_in: bool) -> Document:
+        """Docs are no reason to fail a run whose tables are right, so a fault is only listed."""
+        from airflow_dbtlite.execution.docs.catalog import empty_catalog, read_catalog
 
-    def _publish(
-        self,
-        context: sdk.Context,
-        results: Sequence[Result],
-        checks: Sequence[Result],
-        shown: Shown,
-        reports: Mapping[str, Report],
-    ) -> list[str]:
-        """Push the artifacts to XCom, and write them to `artifacts_path`.
-
-        Returns why they could not be written, so that the run's other failures are still named.
-        """
-        from airflow_dbtlite.execution.artifacts import builder
-
-        now = datetime.now(UTC)
-        starts = (timing.started_at for result in (*results, *checks) for timing in result.timing)
-        elapsed = (now - min(starts, default=now)).total_seconds()
-        run, manifest = TaskRun(self._project, context), self._project.manifest
-        if "invocation" in manifest.header.inputs:
-            with suppress(DbtLiteError):  # run_start has failed with it
-                manifest = run.manifest([])
-        results = with_versions(results, reports.values())
-        hidden = list(secrets_among(run.all_vars()))
-        artifacts = builder.ArtifactBuilder(manifest, self._invocation(context, {}), hidden)
-        checked = [check for check in self._known(checks) if check.status != "skipped"]
-        files = {
-            builder.RUN_RESULTS: artifacts.run_results_json(fit_for_xcom(results), elapsed),
-            builder.SOURCES: artifacts.sources_json(checked, elapsed),
-        }
-        for name, content in files.items():
-            context["ti"].xcom_push(key=name, value=msgspec.json.decode(content))
-        if self._project.artifacts_path is None:
-            return []
-
-        place = place_of(self.dag_id, context["dag_run"].run_id, self.task_id)
-        files[builder.RUN_RESULTS] = artifacts.run_results_json(results, elapsed)
-        built = as_built(self._project, manifest, reports.values())
-        published = replace(artifacts, manifest=built, database=self._unnamed_database())
-        files[builder.MANIFEST] = published.manifest_json(results)
-        every, waits = shown()
-        every = with_versions(every, reports.values())
-        report = partial(artifacts.report_html, " / ".join(place), every, waits)
+        catalog = empty_catalog(self._invocation(context, {}), ["The run did not reach the warehouse."])
         try:
-            address = publish(self._project.artifacts_path, place, files, report)
-        except DbtLiteError as error:
-            return [hide_secrets(str(error))]
-        self.log.info("Published %s to %s", ", ".join([*files, builder.REPORT]), address)
-        context["ti"].xcom_push(key=ADDRESS_KEY, value=address)
-        return []
+            if has_signed_in:
+                with self._runner(context) as runner, runner.operation() as asking:
+                    catalog = read_catalog(self._project.manifest.nodes.values(), asking)
+        except (sdk.AirflowException, sdk.AirflowFailException) as error:
+            catalog["errors"] = [str(error)]
+        for error_text in catalog["errors"] or ():
+            self.log.warning("The docs lack the warehouse's columns. %s", hide_secrets(error_text))
+        return catalog

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.manifest.impact import lineage, stores_no_rows
-from airflow_dbtlite.manifest.nodes import REFERABLE
+from airflow_dbtlite.manifest.nodes import BUILT
 from airflow_dbtlite.planning.plan import RUN_START
 from airflow_dbtlite.provider.compat import sdk, versions
 from airflow_dbtlite.provider.project import Project
@@ -136,7 +136,7 @@ class TaskVersion:
         """Yield the tasks above this one that built a node other than as this version has it."""
         prints = _fingerprints(project)
         above = [
-            self._prefix + key for key in project.plan.above(self._own) if key.partition(".")[0] in REFERABLE
+            self._prefix + key for key in project.plan.above(self._own) if key.partition(".")[0] in BUILT
         ]
         for task_id, report in pull_reports(self._context, above).items():
             # A config that reads the clock differs in each compile of the same files.

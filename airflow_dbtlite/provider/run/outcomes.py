@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from airflow_dbtlite.errors import DbtLiteError, is_retryable
 from airflow_dbtlite.execution.results import Result, Sample
-from airflow_dbtlite.manifest.nodes import REFERABLE
+from airflow_dbtlite.manifest.nodes import BUILT
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.provider.compat import sdk, versions
@@ -68,20 +68,16 @@ def describe(result: Result) -> str:
 
 
 def log_result(result: Result) -> None:
-    log.log(_level(result), "%s (%.2f s)", describe(result), result.execution_time)
+    log.log(result.log_level, "%s (%.2f s)", describe(result), result.execution_time)
 
 
 def log_problems(results: Sequence[Result]) -> None:
     """Log the warnings and then the failures, with their rows, so that a log ends with them."""
-    for result in sorted(results, key=_level):
-        if (level := _level(result)) > logging.INFO:
+    for result in sorted(results, key=lambda result: result.log_level):
+        if (level := result.log_level) > logging.INFO:
             query = result.rows_query and f"See the rows with:\n{result.rows_query}"
             rows = f"Some of the rows:\n{result.sample}" if result.sample else None
             log.log(level, "%s", hide_secrets("\n".join(filter(None, (describe(result), query, rows)))))
-
-
-def _level(result: Result) -> int:
-    return logging.ERROR if result.failed else logging.WARNING if result.status == "warn" else logging.INFO
 
 
 def sql_of(results: Sequence[Result]) -> str:
@@ -129,7 +125,7 @@ def push_results(context: sdk.Context, results: Sequence[Result], manifest: Mani
         from airflow_dbtlite.manifest.fingerprints import Fingerprints
 
         prints = Fingerprints(manifest)
-        tables = (r.unique_id for r in results if not r.failed and r.unique_id.partition(".")[0] in REFERABLE)
+        tables = (r.unique_id for r in results if not r.failed and r.unique_id.partition(".")[0] in BUILT)
         built = {key: prints.of(key) for key in tables}
         report = replace(report, files=manifest.header.files_digest, fingerprints=built)
     push_report(context, report)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
@@ -119,6 +120,13 @@ class Adapter(DdlMethods, SnapshotMethods):
     ) -> tuple[None, Cursor]:
         return None, Cursor(self._run(sql, auto_begin, fetch=True, bindings=bindings))
 
+    def submit_python_job(self, parsed_model: Mapping[str, Any], compiled_code: str) -> Response:
+        if (session := self._host.session) is None or (node := self._host.node) is None:
+            return Response("OK")
+        return session.run_python(
+            str(compiled_code), parsed_model, self._host.settings.file_of(node), node.line
+        )
+
     def filter_statements(self, change: Callable[[str], str]) -> None:
         """Pass the text of each later statement through this function."""
         self._filter = change
@@ -129,6 +137,10 @@ class Adapter(DdlMethods, SnapshotMethods):
 
     def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:
         return self._host.session.try_query(str(sql)) if self._host.session else None
+
+    def project_dir(self) -> Path | None:
+        """Return the folder of the project's data. An earlier version's code is read from another."""
+        return self._host.session.project_dir if self._host.session else None
 
     def note(self, message: str) -> None:
         self._host.note(message)
@@ -270,6 +282,10 @@ class Adapter(DdlMethods, SnapshotMethods):
 
     def cache_renamed(self, from_relation: Relation | None, to_relation: Relation | None) -> str:
         return self.cache_added(to_relation)
+
+    def catalog_rows_of(self, catalog: Any, relations: Sequence[Relation]) -> Any:
+        names = {f"{relation.schema}.{relation.identifier}".lower() for relation in relations}
+        return catalog.where(lambda row: f"{row['table_schema']}.{row['table_name']}".lower() in names)
 
     # Columns
 

@@ -69,7 +69,9 @@ class Engine:
             }
         # A DAG's Target may leave the database to the connection.
         database = node.database or self.environment.invocation.connection_fields.get("database")
-        return self.warehouse.relation.create(database, node.schema, node.alias, quote_policy=quoting)
+        kind = "function" if node.resource_type == "function" else None
+        relation = self.warehouse.relation.create(database, node.schema, node.alias, kind, quoting)
+        return self.warehouse.source_relation(relation, node) if node.source_name else relation
 
 
 class BoundMacro:
@@ -166,6 +168,9 @@ class MacroContext(ValueScope, ABC):
     @abstractmethod
     def resolve_source(self, source_name: str, table_name: str) -> Relation: ...
 
+    @abstractmethod
+    def resolve_function(self, names: tuple[str, ...]) -> Relation: ...
+
     @cached_property
     def adapter(self) -> Adapter:
         return Adapter(self)
@@ -191,6 +196,8 @@ class MacroContext(ValueScope, ABC):
             "execute": lambda: self.session is not None,
             "ref": lambda: Resolver(self, self._ref),
             "source": lambda: Resolver(self, self._source),
+            "function": lambda: Resolver(self, self._function),
+            "submit_python_job": lambda: self.adapter.submit_python_job,
             "adapter": lambda: self.adapter,
             "api": lambda: {"Relation": self.adapter.Relation, "Column": self.warehouse.column},
             "column": lambda: self.warehouse.column,
@@ -309,6 +316,11 @@ class MacroContext(ValueScope, ABC):
         if len(names) != 2 or not all(isinstance(name, str) for name in names):
             raise CompileError(f"source() takes a source's name and a table's name, as text; {_got(names)}")
         return self.resolve_source(str(names[0]), str(names[1]))
+
+    def _function(self, *names: Any) -> Relation:
+        if len(names) not in (1, 2) or not all(isinstance(name, str) for name in names):
+            raise CompileError(f"function() takes a name, or a package and a name, as text; {_got(names)}")
+        return self.resolve_function(tuple(map(str, names)))
 
 
 def _got(arguments: tuple[Any, ...]) -> str:

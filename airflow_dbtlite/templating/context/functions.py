@@ -147,8 +147,6 @@ def _refuse(name: str, reason: str) -> Callable[..., NoReturn]:
 
 
 REFUSED = {
-    "submit_python_job": "dbtlite runs no Python models",
-    "function": "dbtlite builds no user-defined functions",
     "adapter_macro": "dbt replaced it with adapter.dispatch",
 }
 FUNCTIONS: dict[str, Any] = {

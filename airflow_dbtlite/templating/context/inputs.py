@@ -60,6 +60,7 @@ def arguments(invocation: Invocation) -> dict[str, Any]:
         "store_failures": invocation.store_failures,
         "warn_error": invocation.warn_error_options.is_error(),
         "empty": invocation.empty,
+        "sample": invocation.sample and dict(zip(("start", "end"), invocation.sample, strict=True)),
     }
 
 

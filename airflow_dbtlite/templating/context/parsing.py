@@ -60,6 +60,7 @@ class ParseContext(MacroContext):
         super().__init__(engine, node, package, None)
         self.refs: dict[Ref, int | None] = {}  # each with the line of the node that asked for it
         self.sources: dict[tuple[str, str], int | None] = {}
+        self.functions: dict[tuple[str, ...], int | None] = {}
         self.metrics: list[str] = []
         self.configs: list[tuple[dict[str, Any], int | None]] = []
         self.problems: list[tuple[str, int | None]] = []
@@ -116,6 +117,10 @@ class ParseContext(MacroContext):
 
     def resolve_source(self, source_name: str, table_name: str) -> Relation:
         self.depend_on((source_name, table_name), self.current_line())
+        return self._placeholder()
+
+    def resolve_function(self, names: tuple[str, ...]) -> Relation:
+        self.functions.setdefault(names, self.current_line())
         return self._placeholder()
 
     def _metric(self, *names: str) -> str:

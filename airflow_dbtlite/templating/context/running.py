@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from airflow_dbtlite.errors import CompileError, did_you_mean
 from airflow_dbtlite.manifest.documents import SECTIONS, macro_document, node_document
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Ref
-from airflow_dbtlite.manifest.references import find_ref, find_source
+from airflow_dbtlite.manifest.references import find_function, find_ref, find_source
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.base import Engine, MacroContext
 from airflow_dbtlite.templating.context.graph import TemplateGraph
@@ -53,8 +53,12 @@ class Run:
             ),
             warehouse=warehouse,
         )
-        makers: Members = {name: partial(self._section, name) for name in (*SECTIONS.values(), "functions")}
+        makers: Members = {name: partial(self._section, name) for name in SECTIONS.values()}
         self.graph = TemplateGraph(makers | {"macros": self._macros}, state)
+
+    @cached_property
+    def selected(self) -> frozenset[str]:
+        return frozenset(self.engine.environment.invocation.selected())
 
     @cached_property
     def by_alias(self) -> dict[str, list[Node]]:
@@ -133,6 +137,13 @@ class RunContext(MacroContext):
         self.ephemerals: dict[str, Node] = {}  # the ephemeral models that this node reads, by CTE name
         self.failed_ephemeral: str | None = None
         self.cte_owners: dict[str, str] = {}  # for the whole query: two ephemeral models may share an alias
+        if node and node.resource_type in ("model", "snapshot"):
+            self.relations = replace(self.relations, sample=self.invocation.sample)
+        if (deferral := self.invocation.deferral) and deferral.redirects:
+            self.relations = replace(self.relations, deferred=self._deferred)
+        if deferral and node and node.unique_id in deferral.relations:
+            self.model["defer_relation"] = dict(deferral.relations[node.unique_id])
+            self.values["defer_relation"] = self._in_state(node)
 
     def members(self) -> Members:
         return super().members() | {
@@ -142,6 +153,28 @@ class RunContext(MacroContext):
             "metric": lambda: lambda *names: names[-1],
         }
 
+    def _in_state(self, node: Node) -> Relation | None:
+        deferral = self.invocation.deferral
+        if not deferral or not (other := deferral.relations.get(node.unique_id)):
+            return None
+        return self.engine.relation_of(
+            replace(node, **{key: other[key] for key in ("database", "schema", "alias")})
+        )
+
+    def _deferred(self, node: Node) -> Relation | None:
+        """Return the other run's relation if this target has none or, with `--favor-state`, builds none."""
+        deferral, other = self.invocation.deferral, self._in_state(node)
+        if not deferral or not other or (self.node and self.node.unique_id == node.unique_id):
+            return None
+        if deferral.favors_state and node.unique_id not in self.run.selected:
+            return other
+        own = self.engine.relation_of(node)
+        if own.is_function:
+            return None if self.session and self.call("_function_exists", own) else other
+        return (
+            None if self.adapter.get_relation(own.database, str(own.schema), str(own.identifier)) else other
+        )
+
     def builds(self, schema: str, name: str) -> bool:
         def any_builds(nodes: Iterable[Node]) -> bool:
             return any(
@@ -149,7 +182,7 @@ class RunContext(MacroContext):
                 .incorporate(dbt_created=True)
                 .matches(self.target.database, schema, name)
                 for node in nodes
-                if node.relation_name and not node.source_name and not node.is_foreign
+                if node.has_rows and not node.source_name and not node.is_foreign
             )
 
         # Most relations have their node's name, and then the other nodes need not be read.
@@ -166,13 +199,25 @@ class RunContext(MacroContext):
         if found is None:
             names = (node.name for node in manifest.nodes.values() if node.resource_type in REFERABLE)
             raise CompileError(f"{ref} matches no enabled model.{did_you_mean(ref.name, names)}")
+        self._require_parent(found, str(ref))
+        return self.relation_to_read(found)
+
+    def resolve_function(self, names: tuple[str, ...]) -> Relation:
+        call = f"function({', '.join(map(repr, names))})"
+        if not (
+            found := find_function(self.run.manifest.named(names[-1]), names, self.package, self.settings)
+        ):
+            raise CompileError(f"{call} matches no enabled function.")
+        self._require_parent(found, call)
+        return self.relations.whole(found)
+
+    def _require_parent(self, found: Node, call: str) -> None:
         ordered = self.node and self.node.resource_type not in ("operation", "source")
         if self.node and ordered and found.unique_id not in (*self.node.parents, self.node.unique_id):
             raise CompileError(
-                f"{ref} was not reached while compiling, so nothing makes this node wait for it. "
-                f"Add the line `-- depends_on: {{{{ {ref} }}}}` outside any condition."
+                f"{call} was not reached while compiling, so nothing makes this node wait for it. "
+                f"Add the line `-- depends_on: {{{{ {call} }}}}` outside any condition."
             )
-        return self.relation_to_read(found)
 
     def resolve_source(self, source_name: str, table_name: str) -> Relation:
         found = find_source(self.run.manifest.named(table_name), source_name, self.package, self.settings)
@@ -183,6 +228,8 @@ class RunContext(MacroContext):
     def relation_to_read(self, parent: Node) -> Relation:
         if not parent.is_ephemeral:
             return self.relations.to_read(parent)
+        if self.node and self.node.language != "sql":
+            raise CompileError(f"'{parent.name}' is ephemeral, so only SQL can read it. Make it a view.")
         if self.node is None:
             raise CompileError(
                 f"'{parent.name}' is ephemeral, so it has no relation for an operation to read."
@@ -202,5 +249,5 @@ class RunContext(MacroContext):
         context = RunContext(self.run, ephemeral, self.session)
         context.cte_owners = self.cte_owners
         # As in dbt, a batch's window reaches only the refs of the model's own text.
-        context.relations = self.relations.within(None)
+        context.relations = replace(self.relations.within(None), sample=self.invocation.sample)
         return context

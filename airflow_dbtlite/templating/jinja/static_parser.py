@@ -7,6 +7,7 @@ are compiled once for the project.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from airflow_dbtlite.templating.jinja.blocks import STRING
 
@@ -47,3 +48,12 @@ def static_segments(text: str) -> list[tuple[str, int]] | None:
         if depth == 0:
             segments.append((text[start : tag.end()], line))
     return None if depth else segments
+
+
+def expressions_in(text: str) -> Iterator[str]:
+    """Yield each `{{ }}` that stands before the first statement."""
+    for tag in _TAG.finditer(text):
+        if tag["word"] or tag["unclosed"]:
+            return
+        if tag["expression"]:
+            yield tag[0]

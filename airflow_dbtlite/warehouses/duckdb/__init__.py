@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from airflow_dbtlite.warehouses.plugin import AssetName, AssetNamespace, WarehousePlugin
 
@@ -17,12 +17,20 @@ def _asset_name(namespace: AssetNamespace, relation: Relation) -> AssetName:
     return None, [name and name.lower() for name in (attached, relation.schema, relation.identifier)]
 
 
+def _external_files(*arguments: Any) -> dict[str, Any]:
+    from airflow_dbtlite.warehouses.duckdb.files import external_files
+
+    return external_files(*arguments)
+
+
 plugin = WarehousePlugin(
     type="duckdb",
     warehouse=f"{__name__}.warehouse:DuckDBWarehouse",
     driver="duckdb",
     macros=Path(__file__).with_name("macros"),
+    adapter_methods={"external_files": _external_files},
     behavior_flags=("duckdb_float_as_double",),
+    profile_prompts={"path": {"default": "dev.duckdb"}},
     hook=f"{__name__}.hook:connect",
     conn_types=("duckdb",),
     default_conn_id="duckdb_default",

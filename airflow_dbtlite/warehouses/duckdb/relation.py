@@ -17,6 +17,10 @@ class DuckDBRelation(Relation):
     """A DuckDB relation, whose subqueries need no alias."""
 
     require_alias: bool = False
+    external: str | None = None  # the SQL that reads a source's files
+
+    def render(self) -> str:
+        return self.external or super().render()
 
 
 class DuckDBColumn(Column):

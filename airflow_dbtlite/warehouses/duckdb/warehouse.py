@@ -8,14 +8,16 @@ import re
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from airflow_dbtlite.errors import CompileError, WarehouseError, did_you_mean
+from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.base import POLL_SECONDS, Session, TextRows, Warehouse
 from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT, quote_text
+from airflow_dbtlite.warehouses.duckdb.files import external_location
 from airflow_dbtlite.warehouses.duckdb.profile import DuckDBProfile, is_duckdb_error
 from airflow_dbtlite.warehouses.duckdb.relation import DuckDBColumn, DuckDBRelation
 from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError, Response
@@ -37,7 +39,7 @@ class DuckDBWarehouse(Warehouse):
     seed_types = {**Warehouse.seed_types, "huge": "hugeint"}
     reads_seed_file = True
     is_embedded = True
-    refused_source_keys = ("external_location", "plugin")
+    refused_source_keys = ("plugin",)
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
         super().__init__(connect, file=file)
@@ -61,6 +63,10 @@ class DuckDBWarehouse(Warehouse):
         return warehouse
 
     @classmethod
+    def source_relation(cls, relation: Relation, source: Node) -> Relation:
+        return relation.incorporate(external=external_location(source))
+
+    @classmethod
     def sets_up_database(cls, words: Sequence[str]) -> bool:
         if words[0] == "create":
             return "secret" in words[:5] and "persistent" not in words[:4]
@@ -76,6 +82,9 @@ class DuckDBWarehouse(Warehouse):
                 if self._database is None:
                     self._open_database()
                 connection = self._database.cursor()
+            if self.project_dir and self.project_dir.resolve() != Path.cwd():
+                with suppress(Exception):  # a profile may forbid files, or lock the settings
+                    connection.execute(f"set file_search_path = {quote_text(str(self.project_dir))}")
             for sql in self._session_setup:
                 connection.execute(sql)
         except Exception as error:
@@ -162,6 +171,13 @@ class DuckDBSession(Session):
             ((current,),) = self._query("select current_database()")
             hint = did_you_mean(database, attached, f"The open file's database is '{current}'.")
             raise CompileError(f"DuckDB has no database named '{database}'.{hint}")
+
+    def run_python(self, code: str, model: Mapping[str, Any], path: str, line: int) -> Response:
+        from airflow_dbtlite.warehouses.duckdb.python_models import run_model
+
+        log.info("Running %s in a child process", path)
+        run_model(self._warehouse, self._query, code, model["raw_code"], path, line)
+        return Response("OK")
 
     def type_name(self, type_code: Any) -> str:
         return str(type_code)

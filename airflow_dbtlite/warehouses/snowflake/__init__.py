@@ -33,6 +33,18 @@ plugin = WarehousePlugin(
     macros=Path(__file__).with_name("macros"),
     adapter_methods=METHODS,
     behavior_flags=("snowflake_default_transient_dynamic_tables",),
+    profile_prompts={
+        "account": {},
+        "user": {},
+        "_choose_sign_in_by": {
+            "keypair": {"private_key_path": {}},
+            "password": {"password": {"hide_input": True}},
+            "sso": {"_fixed_authenticator": "externalbrowser"},
+        },
+        **{key: {} for key in ("role", "warehouse", "database")},
+        "schema": {"hint": "to build in"},
+        "threads": {"default": 4, "type": "int"},
+    },
     hook=f"{__name__}.hook:connect",
     conn_types=("snowflake",),
     default_conn_id="snowflake_default",

@@ -18,6 +18,7 @@ from airflow_dbtlite.warehouses.base import Session, TextRows, Warehouse
 from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
 from airflow_dbtlite.warehouses.relation import Path as Name
 from airflow_dbtlite.warehouses.relation import Relation
+from airflow_dbtlite.warehouses.snowflake import procedures
 from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT, quote_name, quote_text
 from airflow_dbtlite.warehouses.snowflake.load import copy_rows
 from airflow_dbtlite.warehouses.snowflake.profile import SnowflakeProfile, is_refusal, target_members
@@ -194,6 +195,10 @@ class SnowflakeSession(Session):
     def load(self, table: str, columns: str, rows: TextRows) -> int:
         self._use_virtual_warehouse()
         return super().load(table, columns, rows)
+
+    def run_python(self, code: str, model: Mapping[str, Any], path: str, line: int) -> Response:
+        self._state.before(["call"])
+        return [self.execute(sql) for sql in procedures.statements(code, model["config"])][-1].response
 
     def find_relation(self, relation: Relation) -> Relation | None:
         if stored_path(relation) not in self._found:

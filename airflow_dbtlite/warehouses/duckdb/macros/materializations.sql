@@ -1,5 +1,5 @@
 {# dbt-duckdb has its own of these three, so on DuckDB a project's `default` one does not replace them. #}
-{% materialization table, adapter='duckdb' %}
+{% materialization table, adapter='duckdb', supported_languages=['sql', 'python'] %}
   {{ return(dbt.materialization_table_default()) }}
 {% endmaterialization %}
 
@@ -7,6 +7,6 @@
   {{ return(dbt.materialization_view_default()) }}
 {% endmaterialization %}
 
-{% materialization incremental, adapter='duckdb' %}
+{% materialization incremental, adapter='duckdb', supported_languages=['sql', 'python'] %}
   {{ return(dbt.materialization_incremental_default()) }}
 {% endmaterialization %}

@@ -1,4 +1,7 @@
 {% macro duckdb__get_columns_in_relation(relation) %}
+  {% if relation.external %}
+    {{ return(_query_columns('select column_name, column_type from (describe select * from ' ~ relation.render() ~ ')')) }}
+  {% endif %}
   {% set query -%}
     select column_name, data_type
     from system.information_schema.columns

@@ -1,5 +1,3 @@
-{% macro py_write_table() %}{{ _refuse('py_write_table', 'Python models', varargs, kwargs) }}{% endmacro %}
-
 {% materialization materialized_view, default %}
   {% do exceptions.raise_compiler_error("The materialization 'materialized_view' is not supported on Snowflake. Use a dynamic_table.") %}
 {% endmaterialization %}

@@ -31,12 +31,12 @@
   {{ return(_tagged(dbt.materialization_view_default)) }}
 {% endmaterialization %}
 
-{% materialization table, adapter='snowflake' %}
+{% materialization table, adapter='snowflake', supported_languages=['sql', 'python'] %}
   {% do _refuse_iceberg() %}
   {{ return(_tagged(dbt.materialization_table_default)) }}
 {% endmaterialization %}
 
-{% materialization incremental, adapter='snowflake' %}
+{% materialization incremental, adapter='snowflake', supported_languages=['sql', 'python'] %}
   {% do _refuse_iceberg() %}
   {% do dbt_snowflake_get_tmp_relation_type(config.get('incremental_strategy'), config.get('unique_key'), 'sql') %}
   {{ return(_tagged(dbt.materialization_incremental_default)) }}

@@ -4,7 +4,7 @@
 
 {% macro snowflake__create_table_as(temporary, relation, compiled_code, language='sql') -%}
 {%- if language != 'sql' -%}
-  {%- do _refuse('snowflake__create_table_as', 'Python models', [], {}) -%}
+  {{ return(py_write_table(compiled_code, relation, temporary)) }}
 {%- elif temporary -%}
   {{ return(_create_helper('temporary table', relation, compiled_code)) }}
 {%- endif -%}

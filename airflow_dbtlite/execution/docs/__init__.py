@@ -1,0 +1,1 @@
+"""What `docs generate` makes: catalog.json, and the page."""
