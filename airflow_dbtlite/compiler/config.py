@@ -60,7 +60,14 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "exposure": _SHARED,
     "metric": _SHARED | {"group": None},
     "semantic_model": {"enabled": True, "meta": {}, "group": None},
-    "saved_query": {"enabled": True, "meta": {}, "group": None},
+    "saved_query": {
+        "enabled": True,
+        "meta": {},
+        "group": None,
+        "export_as": None,
+        "schema": None,
+        "cache": {"enabled": False},
+    },
 }
 PROJECT_SECTIONS = {
     "function": ("functions",),

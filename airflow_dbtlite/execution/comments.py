@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.project.packages import PROJECT_FILE
+from airflow_dbtlite.templating.context.functions import MacroReturn
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.version import __version__
 
@@ -38,4 +39,6 @@ def _own(context: RunContext, template: str) -> str:
     try:
         return scope.render(template).strip()
     except CompileError as error:
+        if isinstance(error.__cause__, MacroReturn):  # to dbt, the comment is a macro's body
+            return str(error.__cause__.value or "").strip()
         raise CompileError(f"In `query-comment`: {error}", PROJECT_FILE) from None

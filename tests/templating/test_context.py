@@ -213,6 +213,8 @@ def test_each_statement_carries_the_query_comment(project):
     assert '"node_id": "model.shop.m"' in sent()
     project.configure('query-comment: {comment: "by {{ node.name }} */ {{ target.name }}", append: true}')
     assert sent().endswith("/* by m * / dev */")
+    project.configure("query-comment: \"{{ return(tojson({'by': node.name})) }}\"")
+    assert sent().startswith('/* {"by": "m"} */')
     project.configure("query-comment: null")
     assert "/*" not in sent()
 

@@ -59,6 +59,8 @@ class Display(logging.Handler):
         is_piped = options.which == "list" or (options.which == "show" and options.output == "json")
         self._stream = sys.stderr if is_piped else sys.stdout
         self._options = options
+        # A command that builds nothing has no line for each node.
+        self.node_level = logging.DEBUG if options.which in ("show", "compile", "generate") else logging.INFO
         self._is_plain = not (self._stream.isatty() or os.environ.get("FORCE_COLOR"))
         self._threshold = LEVELS.get(options.log_level or "info", logging.INFO)
         if options.quiet:

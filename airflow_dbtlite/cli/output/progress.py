@@ -64,7 +64,7 @@ class NodeProgress:
                 "index": len(self._starts),
                 "total": len(self._counted),
             }
-        level = logging.DEBUG if self._bar.live.is_started else logging.INFO
+        level = logging.DEBUG if self._bar.live.is_started else self._display.node_level
         self._display.say(unique_id, level, ("START ", "dim"), "LogStartLine", data)
         self._update()
 
@@ -89,7 +89,9 @@ class NodeProgress:
         event, data = (
             events.result_event(node, result, self._done, len(self._counted)) if node else ("Note", {})
         )
-        level = result.log_level if self._display.is_json else logging.INFO
+        level = self._display.node_level
+        if self._display.is_json and result.log_level > logging.INFO:
+            level = result.log_level
         self._display.say(
             f"{key}{count} [{(note + took).strip()}]", level, (f"{word:<6}", colour), event, data | about
         )

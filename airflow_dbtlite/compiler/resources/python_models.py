@@ -16,7 +16,10 @@ _READS = {"dbt.config.get": "config", "dbt.config.meta_get": "meta"}
 
 def read_python(context: ParseContext, node: Node) -> None:
     """Make the model's calls of `dbt`. Its code is read, and not run."""
-    path, read = context.settings.file_of(node), dict[str, list[Any]]()
+    path = context.settings.file_of(node)
+    read: dict[str, list[Any]] = {
+        f"{kind}_keys_{part}": [] for kind in _READS.values() for part in ("used", "defaults")
+    }
     tree = _tree(node, path)
     if not any(isinstance(part, ast.FunctionDef) and part.name == "model" for part in tree.body):
         context.problems.append(("A Python model must define `model(dbt, session)`.", node.line))
@@ -30,9 +33,9 @@ def read_python(context: ParseContext, node: Node) -> None:
             if name in _CALLS:
                 context.call(name.removeprefix("dbt."), *args, **kwargs)
             elif args:
-                read.setdefault(f"{_READS[name]}_keys_used", []).append(args[0])
-                read.setdefault(f"{_READS[name]}_keys_defaults", []).append([*args, None][1])
-    if read:
+                read[f"{_READS[name]}_keys_used"].append(args[0])
+                read[f"{_READS[name]}_keys_defaults"].append([*args, None][1])
+    if any(read.values()):
         context.configure(read)
 
 

@@ -71,7 +71,7 @@ SEMANTIC_MODEL = _nulls("model", "label", "defaults", "primary_entity", "metadat
     "measures": _each(
         ELEMENT
         | _nulls("agg_params", "agg_time_dimension")
-        | {"agg": _lower, "create_metric": False}
+        | {"agg": _lower, "create_metric": lambda _: False}  # as dbt records it, once the metric is made
         | {
             "non_additive_dimension": _optional(
                 {"name": None, "window_choice": _lower, "window_groupings": []}
@@ -80,7 +80,7 @@ SEMANTIC_MODEL = _nulls("model", "label", "defaults", "primary_entity", "metadat
     ),
     "dimensions": _each(
         ELEMENT
-        | {"type": _lower, "is_partition": False, "metadata": None}
+        | {"type": _lower, "is_partition": False, "metadata": None, "datatype": None}
         | {"type_params": _optional({"time_granularity": _lower, "validity_params": None})}
     ),
 }
@@ -152,6 +152,8 @@ def semantic_layer(builder: Builder, properties: Properties) -> list[Draft]:
 
 def _node(builder: Builder, properties: Properties, kind: ResourceType, item: Item, details: Fields) -> Node:
     entry = item.entry
+    if kind != "metric" and entry.get("description") is None:
+        details["description"] = None
     node = replace(declared_node(kind, item, properties), details=details)
     beside = {"meta": meta_of(entry)} | ({"tags": tags_of(entry)} if kind != "semantic_model" else {})
     return builder.configured(
@@ -175,10 +177,13 @@ def _metrics_of_measures(properties: Properties) -> Iterator[Item]:
                 fields = {
                     "name": name,
                     "label": measure.text("label", name),
-                    "description": measure.text("description"),
+                    "description": measure.text("description", f"Metric created from measure {name}"),
                     "type": "simple",
                     "type_params": {"measure": name, "expr": measure.text("expr", name)},
-                    "config": {"enabled": item.entry.child("config").get("enabled", True)},
+                    "config": {
+                        "enabled": item.entry.child("config").get("enabled", True),
+                        "meta": plain(measure.child("config").get("meta") or {}),
+                    },
                 }
                 yield dataclasses.replace(item, entry=Entry(fields, measure.path, measure.line))
 

@@ -28,9 +28,16 @@ def _contract_error(
         _fail(
             "The model's contract is enforced, but its YAML lists no columns. List each with its data_type."
         )
+
+    def difference(name: str) -> str:
+        if name not in built:
+            return f"the contract has {promised[name]}, and the query no such column (missing in definition)"
+        if name not in promised:
+            return f"the query has {built[name]}, and the contract no such column (missing in contract)"
+        return f"the contract has {promised[name]}, the query has {built[name]} (data type mismatch)"
+
     differences = [
-        f"\n  {name}: the contract has {promised.get(name, 'no such column')}, "
-        f"the query has {built.get(name, 'no such column')}"
+        f"\n  {name}: {difference(name)}"
         for name in promised | built
         if promised.get(name) != built.get(name)
     ]

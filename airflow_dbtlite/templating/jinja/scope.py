@@ -85,8 +85,8 @@ class Scope:
             self._outermost = output, template, line
         try:
             return list(output)
-        except MacroReturn:
-            raise CompileError("`return` works only inside a macro.", path, line) from None
+        except MacroReturn as returned:
+            raise CompileError("`return` works only inside a macro.", path, line) from returned
         except Exception as error:
             raise self.explain(error, template, path, line) from None
         finally:
