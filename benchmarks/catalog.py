@@ -20,6 +20,7 @@ class Case:
 CASES = {
     "parse": Case(compiling.parse, ("dbt",)),
     "recompile": Case(compiling.recompile, ("dbt",)),
+    "state": Case(compiling.state, ("dbt",)),
     "import": Case(importing.dag_import, ("cosmos",)),
     "task-import": Case(importing.task_import, ("cosmos",)),
     "task": Case(running.model_task, ("cosmos",)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -66,6 +67,34 @@ def _parsed_once(bench: Workbench, tool: Tool, layered: Layered) -> Callable[[bo
         return outcome.used
 
     return parse_again
+
+
+def state(bench: Workbench) -> Iterator[Report]:
+    """As in a pull request's job: a new machine, and production's manifest from the same tool."""
+    layered = Layered(bench.options.sizes.large)
+    path, listed = f"{layered.mart.folder}/{layered.mart.name}.sql", set[frozenset[str]]()
+
+    def modified(tool: Tool, project: Path) -> Usage:
+        outcome = tool.run(
+            project, "ls", "-s", "state:modified+", "--state", str(project / "prod"), "--output", "name"
+        )
+        names = frozenset(outcome.output.split())
+        listed.add(names)
+        require(layered.mart.name in names and len(listed) == 1, f"{tool.name} listed {sorted(names)[:9]}.")
+        return outcome.used
+
+    sides = []
+    for tool in warm_tools(bench):
+        project = bench.project(layered.files, bench.server)
+        (project / "prod").mkdir()
+        (project / "prod/manifest.json").write_text(
+            json.dumps(tool.run(project, "parse").artifact("manifest.json"))
+        )
+        (project / path).write_text(f"{layered.files[path]}where category <> 'x'\n")
+        sides.append(Side(tool.name, partial(modified, tool, project), tool.runs(5, peer=2)))
+    report = Report(f"Cold `ls -s state:modified+`, {layered}", interleave(sides))
+    report.ratio("cpu", DBT, US, "at least", 10)
+    yield report
 
 
 def real_project(bench: Workbench) -> Iterator[Report]:

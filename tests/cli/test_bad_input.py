@@ -125,13 +125,9 @@ FAULTS = {
     "another encoding": ({"models/m.sql": "select\n'é'".encode("latin-1")}, ["models/m.sql:2:", "UTF-8"]),
     "an unquoted ref": ({"models/m.sql": "\n{{ ref(orders) }}"}, ["models/m.sql:2:", "in quotes"]),
     "an include": ({"models/m.sql": "\n{% include 'x.sql' %}"}, ["models/m.sql:2:", "Use a macro"]),
-    "a source that is a file": (
-        {"models/s.yml": SOURCE + "        config: {external_location: raw.csv}\n"},
-        ["models/s.yml:4:", "`external_location` is not supported"],
-    ),
-    "a source whose tables are all files": (
-        {"models/s.yml": SOURCE + "    meta: {external_location: '{name}.csv'}\n"},
-        ["models/s.yml:4:", "`external_location` is not supported"],
+    "a source whose location cannot be filled in": (
+        {"models/s.yml": SOURCE + "        config: {external_location: '{nme}.csv'}\n"},
+        ["models/s.yml:4:", "`external_location` cannot be filled in", "nme"],
     ),
     **{
         f"a unit test's misspelt {right}": (
@@ -208,16 +204,16 @@ def test_a_test_of_a_missing_model_is_left_out_with_a_warning(duckdb_project):
     assert duckdb_project.statuses() == {"model.shop.orders": "success"}
 
 
-def test_a_python_model_is_refused_by_name_and_keeps_its_place_in_the_graph(duckdb_project):
-    duckdb_project.write(
+def test_a_python_model_fails_by_name_on_postgres_and_keeps_its_place_in_the_graph(project):
+    project.write(
         {
             "models/base.sql": "select 1 as x",
             "models/scored.py": "def model(dbt, session):\n    return dbt.ref('base')\n",
             "models/report.sql": "select * from {{ ref('scored') }}",
         }
     )
-    assert "Python models are not supported" in duckdb_project.run("run -s base+", fails=True)
-    assert list(duckdb_project.statuses().values()) == ["success", "error", "skipped"]
+    assert "this model is in python" in project.run("run -s base+", fails=True)
+    assert list(project.statuses().values()) == ["success", "error", "skipped"]
 
 
 WARNINGS = {

@@ -31,7 +31,7 @@ def test_what_will_fail_is_listed_by_file(shop):
             "models/typo.sql": "select\n{{ org.mony(1) }},\n{{ helper() }}",
             "macros/helper.sql": "{% macro helper() %}\n{{ dbt_utils.star() }}{% endmacro %}",
             "models/needs_var.sql": "\nselect {{ var('day') }}",
-            "models/udf.sql": "select {{ function('f') if execute }}",
+            "models/cache.sql": "select {{ get_relations() if execute }}",
             "models/kind.sql": "{{ config(materialized='iceberg') }} select 1",
             "models/strategy.sql": "{{ config(materialized='incremental', incremental_strategy='insert_overwrite') }}",
             "models/s.yml": "models:\n  - name: fine\n    tests: [uniqe]",
@@ -40,11 +40,11 @@ def test_what_will_fail_is_listed_by_file(shop):
     output = shop.run("check", fails=True)
     assert shop.exit_code == 1
     for listed in (
-        "models/scored.py\n  line 1: Python models are not supported",
+        "models/scored.py\n  line 1: On this warehouse the materialization 'table' only supports languages ['sql']",
         "models/typo.sql\n  line 2: The package 'org' has no macro 'mony'. Did you mean 'money'?",
         "macros/helper.sql\n  line 2: 'dbt_utils' is undefined",
         "models/needs_var.sql\n  line 2: The var 'day' is not set",
-        "models/udf.sql\n  line 1: if this is reached: `function` is not supported",
+        "models/cache.sql\n  line 1: if this is reached: `get_relations` is not supported",
         "models/kind.sql\n  line 1: There is no materialization 'iceberg'",
         "models/strategy.sql\n  line 1: The incremental strategy 'insert_overwrite' is not supported",
         "models/s.yml\n  line 3: There is no generic test 'uniqe'. Did you mean 'unique'?",

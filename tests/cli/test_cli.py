@@ -83,21 +83,6 @@ def test_flags_that_change_no_result_are_accepted(shop):
     assert shop.statuses() == {SEED: "success"}
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["run --defer", "run --state .", "run --sample 3", "compile --inline x", "run --log-format json"],
-)
-def test_a_flag_for_a_missing_feature_is_refused_by_name(shop, command):
-    output = shop.run(command, fails=True)
-    assert command.split()[1] in output
-    assert "is not supported" in output
-
-
-def test_a_variable_for_a_missing_feature_is_refused_too(shop, monkeypatch):
-    monkeypatch.setenv("DBT_DEFER", "true")
-    assert "--defer is not supported" in shop.run("run", fails=True)
-
-
 @pytest.mark.parametrize("text", ["day:1", "[a]", "{a: "])
 def test_vars_must_be_a_mapping(shop, text):
     assert "--vars" in shop.run(f"parse --vars '{text}'", fails=True)

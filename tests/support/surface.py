@@ -53,7 +53,9 @@ def flags():
     commands = {"": dbtlite} | {
         name: dbtlite.get_command(None, name) for name in [*dbtlite.list_commands(None), "list"]
     }
-    commands["source freshness"] = commands["source"].commands["freshness"]
+    commands |= {
+        f"{group} {name}": c for group in ("source", "docs") for name, c in commands[group].commands.items()
+    }
     return {
         name: sorted(flag for param in command.params for flag in (*param.opts, *param.secondary_opts))
         for name, command in commands.items()
@@ -73,6 +75,7 @@ def dags(folder):
     everything = make(
         select=["*"], exclude=None, selector=None, tests="each", freshness=FreshnessGate(), vars={"a": 1},
         on_warning_callback=print, operator_args={"retries": 1}, artifacts_path="/tmp/artifacts", exposures={"board": print},
+        publish_docs=True,
     )  # fmt: skip
     jobs = job_dags("shop", jobs={"all": "*"}, project_dir=folder, target=Target())
     return {

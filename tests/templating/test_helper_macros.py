@@ -45,8 +45,8 @@ def test_a_helper_gives_its_value(duckdb_project, expression, value):
         ("dates_in_range('20200102', '20200101')", "starts on 20200102, after its end"),
         ("partition_range('20200101,20200102,20200103')", "Give one date, or two"),
         ("get_powers_of_two(0)", "must be above 0"),
-        ("get_catalog(none, schemas=[])", "`get_catalog` is not supported"),
-        ("register_upstream_external_models()", "`register_upstream_external_models` is not supported"),
+        ("get_relations()", "`get_relations` is not supported"),
+        ("store_relation('a', plugin='b')", "`store_relation` is not supported"),
     ],
 )
 def test_a_helper_says_why_it_cannot_answer(duckdb_project, expression, message):

@@ -238,6 +238,7 @@ def _saved_query(builder: Builder, properties: Properties, item: Item) -> Draft:
                 "alias": settings.text("alias", export.name),
                 "database": target.database,
             },
+            "unrendered_config": plain(settings.data),
         }
         for export in entry.children("exports")
         for settings in [export.child("config")]

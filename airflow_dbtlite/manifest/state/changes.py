@@ -34,7 +34,7 @@ _FIELDS = {
         "primary_entity",
         "group",
     ),
-    "saved_query": ("query_params", "description", "label", "group", "exports", "tags"),
+    "saved_query": ("query_params", "description", "label", "group", "tags"),
     "unit_test": ("checksum",),
 }
 
@@ -75,9 +75,9 @@ class Changes:
             return not node.generic_test and old.raw_code.replace("\r\n", "\n").strip() != node.raw_code
         checksum = node_document(node, self._manifest.settings, copy=False)["checksum"]
         is_changed = bool(checksum != decode(old.checksum))
-        if checksum["name"] == "path" and not is_changed:
+        if checksum["name"] == "path":
             message = f"The seed '{node.name}' is over 1 MiB, so a change to its rows is not seen."
-            self._warn(message, "SeedExceedsLimitSamePath")
+            self._warn(message, "SeedIncreased" if is_changed else "SeedExceedsLimitSamePath")
         return is_changed
 
     def configs(self, node: Node) -> bool:
@@ -159,6 +159,8 @@ class Changes:
         new, fields = node_document(node, self._manifest.settings), _FIELDS[node.resource_type]
         if node.resource_type == "exposure" and set(old["depends_on"]["nodes"]) != set(node.parents):
             return True
+        if node.resource_type == "saved_query" and _exports(old) != _exports(new):
+            return True
         return any(_stated(old.get(key)) != _stated(new.get(key)) for key in fields)
 
     @cached_property
@@ -195,6 +197,10 @@ def _interface(node: Node, old: Entry) -> bool:
     }
     access = (old.access or "protected") != node.config["access"]
     return access or len(dates) > 1 or str(old.latest_version) != str(node.latest_version)
+
+
+def _exports(saved_query: Document) -> list[Any]:
+    return [(export["name"], export.get("unrendered_config", {})) for export in saved_query["exports"]]
 
 
 def _descriptions(columns: Mapping[str, Any]) -> dict[str, str]:
