@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 SECRET_PREFIX = "DBT_ENV_SECRET"
 MASK = "*****"
 _SHORTEST_PASSWORD = 8
 _passwords: tuple[str, ...] = ()
 _last_password = ""
+_vars: dict[str, str] = {}
 _STAND_IN = re.compile("\ue000([^\ue000]+)\ue000")
 
 
@@ -22,10 +23,15 @@ def hide_password(password: object, beside: Iterable[object]) -> None:
         _passwords += (text,)
 
 
+def hide_vars(vars: Mapping[str, object]) -> None:
+    """Mask from now on the vars that are named as secret variables are."""
+    _vars.update({name: str(value) for name, value in vars.items() if str(name).startswith(SECRET_PREFIX)})
+
+
 def secrets(others: Sequence[str] = ()) -> list[str]:
     """Return the secret variables' values, passwords and `others`, longest first: one may hold another."""
     values = (os.environ[name] for name in os.environ if name.startswith(SECRET_PREFIX))
-    return sorted(filter(str.strip, (*values, *_passwords, *others)), key=len, reverse=True)
+    return sorted(filter(str.strip, (*values, *_vars.values(), *_passwords, *others)), key=len, reverse=True)
 
 
 def mask(text: str, known: Sequence[str] | None = None) -> str:
@@ -40,6 +46,7 @@ class NamedSecrets:
 
     def __init__(self, others: Sequence[str] = ()) -> None:
         named = {name: value for name, value in os.environ.items() if name.startswith(SECRET_PREFIX)}
+        named |= {f"var {name}": value for name, value in _vars.items()}
         named |= {"password": _last_password} | {f"var {n}": value for n, value in enumerate(others)}
         self._values = {name: value for name, value in named.items() if value.strip()}
         self._names = {value: name for name, value in sorted(self._values.items())}

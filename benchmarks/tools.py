@@ -20,6 +20,10 @@ class Outcome:
     used: Usage
     target: Path
 
+    @property
+    def output(self) -> str:
+        return (self.target.parent / "output.log").read_text()
+
     def artifact(self, name: str) -> Any:
         require((self.target / name).exists(), f"No {name} was written to {self.target}.")
         return json.loads((self.target / name).read_bytes())

@@ -28,7 +28,7 @@ flags of every command: --cache-selected-only --debug --defer --defer-state --fa
   --target --upload-to-artifacts-ingest-api --use-colors --use-colors-file --use-experimental-parser --use-fast-test-edges
   --version-check --warn-error --warn-error-options --write-json -d -q -t -x
   --hints-enabled --no-hints-enabled --maximum-seed-size-mib --snowflake-projects-otel --no-snowflake-projects-otel --sqlparse
-  --use-v2-parser --no-use-v2-parser --v2-parser
+  --use-v2-parser --no-use-v2-parser --v2-parser --state
 flags:
   ? ''
   : --version -V -v
@@ -54,7 +54,7 @@ flags:
   run-operation: --args --conn-id --database --schema --state --target-path --threads --type --vars macro --sql
   seed: --empty --no-empty --conn-id --database --exclude --full-refresh --model --models --schema --select --selector --show --state --target-path
     --threads --type --vars -f -m -s
-  snapshot: --conn-id --database --empty --exclude --model --models --no-empty --schema --select --selector --state --target-path
+  snapshot: --sample --conn-id --database --empty --exclude --model --models --no-empty --schema --select --selector --state --target-path
     --threads --type --vars -m -s
   source: ''
   test: --conn-id --database --exclude --exclude-resource-type --exclude-resource-types --model --models --resource-type
@@ -63,6 +63,16 @@ flags:
     --resource-type --resource-types --schema --select --selector --state --target-path --threads --type --vars -m -s
   source freshness: --conn-id --database --exclude --model --models --output --schema --select --selector --state --target-path
     --threads --type --vars -m -o -s
+  clone: --conn-id --database --exclude --exclude-resource-type --exclude-resource-types --full-refresh --model --models
+    --resource-type --resource-types --schema --select --selector --target-path --threads --type --vars -f -m -s
+  debug: --config-dir --conn-id --connection --database --schema --target-path --threads --type --vars
+  init: --skip-debug --skip-profile-setup --target-path --vars -s name
+  show: --conn-id --database --empty --event-time-end --event-time-start --exclude --full-refresh --inline --inline-direct
+    --limit --model --models --no-empty --output --sample --schema --select --selector --target-path --threads --type --vars -f -m -s
+  docs: ''
+  docs generate: --compile --conn-id --database --empty-catalog --exclude --model --models --no-compile --schema --select
+    --selector --static --target-path --threads --type --vars -m -s
+  docs serve: --browser --conn-id --database --host --no-browser --port --schema --target-path --threads --type --vars
 task ids:
   grouped: [exposure.board, freshness.raw.orders, model.Net_sales-1b26aeee, model.orders, model.prices.v1, model.prices.v2,
     run_end, run_start, seed.countries, snapshot.history, test.orders, test.relationships_orders_id__id__ref_countries_,

@@ -25,7 +25,7 @@ def test_names_arguments_and_flags_are_all_still_there(present):
     assert {name: public(found) for name, found in present["signatures"].items()} == RELEASED["signatures"]
     shared = set(RELEASED["flags of every command"].split())
     assert {name: set(found) for name, found in present["flags"].items()} == {
-        name: set(own.split()) | (set() if name in ("demo", "source") else shared)
+        name: set(own.split()) | (set() if name in ("demo", "docs", "source") else shared)
         for name, own in RELEASED["flags"].items()
     }
 

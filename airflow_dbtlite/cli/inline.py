@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from airflow_dbtlite.cli.session import CommandSession
 from airflow_dbtlite.compiler.config import DEFAULTS
+from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.parsing import ParseContext
@@ -22,6 +23,8 @@ def nodes_to_render(session: CommandSession) -> tuple[Graph, Collection[str]]:
     options, manifest = session.options, session.manifest
     if not (text := options.inline or options.inline_direct):
         return session.graph, session.choose()
+    if options.select or options.selector:
+        raise CompileError("--inline stands in place of a selection. Give one or the other.")
     project = manifest.settings.name
     # As for a hook, its refs need not be its parents.
     node = Node(

@@ -25,6 +25,7 @@ from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.selection.methods import ByState
 from airflow_dbtlite.manifest.selection.selector import Selected, select
 from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.masking import hide_vars
 from airflow_dbtlite.project.files import read_yaml
 from airflow_dbtlite.project.packages import PROJECT_FILE, require_project
 from airflow_dbtlite.project.yaml.entries import Entry
@@ -60,6 +61,7 @@ def command_session(options: Options) -> Iterator[CommandSession]:
         options, unfinished = resume(
             options, folder_at(place, project_dir) if options.state else project_dir / place
         )
+    hide_vars(options.vars)
     basics = project_basics(project_dir, options.vars)
     options = replace(options, target_path=options.target_path or basics.target_path)
     options = options.with_project_flags(_user_flags() | basics.flags)

@@ -18,6 +18,7 @@ from airflow_dbtlite.compiler.siblings import ProjectSet, Siblings
 from airflow_dbtlite.manifest import cache
 from airflow_dbtlite.manifest.store import Manifest, serialize
 from airflow_dbtlite.manifest.target import TargetProfile
+from airflow_dbtlite.masking import hide_vars
 from airflow_dbtlite.project.packages import Package, read_package, require_project, vars_of_file
 from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
@@ -71,6 +72,7 @@ def load_manifest(
     `invocation` gives the flags that templates see while they are parsed.
     `beside` holds the projects that refs may name: by default its sibling folders, with the same target.
     """
+    hide_vars(vars)
     load = partial(_load, vars=dict(vars), reuse=reuse, invocation=invocation or dag_import())
     projects = beside or ProjectSet(project_dir.resolve().parent, lambda _: target)
     siblings = Siblings(

@@ -76,7 +76,7 @@ def state(bench: Workbench) -> Iterator[Report]:
 
     def modified(tool: Tool, project: Path) -> Usage:
         outcome = tool.run(
-            project, "ls", "-s", "state:modified+", "--state", str(project / "prod"), "--output", "name"
+            project, "ls", "-q", "-s", "state:modified+", "--state", str(project / "prod"), "--output", "name"
         )
         names = frozenset(outcome.output.split())
         listed.add(names)

@@ -36,6 +36,7 @@ def test_inline_sql_has_refs_macros_and_ephemeral_models(any_project):
     ("arguments", "message"),
     [
         ("", "--select or --inline"),
+        ("-s m --inline 'select 1'", "one or the other"),
         ("--inline \"{{ ref('x') }}\"", "'x'"),
         ("--inline 'select nothing'", "nothing"),
     ],

@@ -96,3 +96,11 @@ def test_the_log_file_can_be_moved_rotated_or_left_out(duckdb_project):
         duckdb_project.dir / "logs"
     ).exists()
     assert "There is no log file" in duckdb_project.run("run --log-path taken")
+
+
+def test_a_var_that_is_named_as_a_secret_is_one(duckdb_project):
+    duckdb_project.write({"models/m.sql": "select '{{ var('DBT_ENV_SECRET_KEY') }}'::int"})
+    output = duckdb_project.run("run --debug --vars 'DBT_ENV_SECRET_KEY: snake-root'", fails=True)
+    files = [duckdb_project.dir / "logs/dbt.log", *(duckdb_project.dir / "target").glob("*.*")]
+    assert "'*****'" in output
+    assert "snake-root" not in output + "".join(file.read_text("utf-8") for file in files)

@@ -148,9 +148,9 @@ def test_a_criterion_that_matches_nothing_warns(shop, criterion, hint):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("-s state:modified.body+", "'state:' is not supported"),
-        ("--exclude result:error", "'result:' is not supported"),
-        ("-s source_status:fresher", "'source_status:' is not supported"),
+        ("-s state:modified.body+", "needs another run's artifacts"),
+        ("--exclude result:error", "needs another run's artifacts"),
+        ("-s source_status:fresher", "needs another run's artifacts"),
         ("-s tags:nightly", "Did you mean 'tag'?"),
         ("-s @orders+", "cannot have both operators"),
         ("-s test_type:fancy", "Use one of: data, unit"),

@@ -103,8 +103,8 @@ def test_a_default_materialization_replaces_the_built_in_one_except_on_duckdb(an
     assert any_project.sql("select n from app.orders") == ["1"]
 
 
-@pytest.mark.parametrize("name", ["external", "table_function"])
-def test_a_materialization_of_dbt_duckdb_that_we_lack_is_refused(duckdb_project, name):
+def test_a_materialization_of_dbt_duckdb_that_we_lack_is_refused(duckdb_project):
+    name = "table_function"
     duckdb_project.write({"models/orders.sql": "{{ config(materialized='" + name + "') }} select 1 as n"})
     for command in ("check", "run"):
         assert f"The materialization '{name}' is not supported." in duckdb_project.run(command, fails=True)

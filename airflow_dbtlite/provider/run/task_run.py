@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.store import Manifest
+from airflow_dbtlite.masking import hide_vars
 from airflow_dbtlite.planning.plan import Task
 from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.project import Project
@@ -43,7 +44,8 @@ class TaskRun:
         """The vars that the import could not know."""
         project, given = self._project, self.parameters.vars
         rest = {name: value for name, value in project.given_vars.items() if name not in given}
-        return {**project.templating.in_task(rest, self._context), **given}
+        hide_vars(found := {**project.templating.in_task(rest, self._context), **given})
+        return found
 
     @cached_property
     def invocation_id(self) -> str:

@@ -25,7 +25,7 @@ def test_a_model_reads_refs_sources_and_config_and_has_children(shop):
             "models/s.yml": "sources: [{name: raw, tables: [{name: fees}]}]\nmodels: [{name: m, config: {rate: 10}}]",
             "models/m.py": model(
                 "print('from', dbt.this.identifier)",
-                "[(fee,)] = dbt.source('raw', 'fees').fetchall()",
+                "fee = dbt.source('raw', 'fees').df().fee.sum()",
                 "frame = dbt.ref('base').df()",
                 "return frame.assign(price=frame.id * dbt.config.get('rate') + fee + dbt.config.get('absent', 0))",
             ),
