@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 import airflow_dbtlite
 from tests.support import airflow_worker
@@ -166,3 +167,36 @@ def test_the_examples_of_project_files_build_together(project, monkeypatch):
     ]
     nightly = project.run("ls --quiet --output name --resource-type model")
     assert set(nightly.split()) == {"batched", "dated", "events", "stg_orders"}
+
+
+def test_the_pull_request_job_builds_what_changed(project, monkeypatch):
+    job = yaml.safe_load(block("pull-requests.md", "yaml"))["jobs"]["build"]
+    project.write(
+        {
+            "functions/taxed.sql": block("functions.md", "sql"),
+            "functions/taxed.yml": block("functions.md", "yaml"),
+            "models/orders.sql": "select 10 as amount",
+            "models/gross.sql": "select 0 as gross",
+        }
+    )
+    project.run("build --target-path prod")
+    project.write(
+        {"models/gross.sql": "select {{ function('taxed') }}(amount)::int from {{ ref('orders') }}"}
+    )
+    target = project.output | {"schema": "{{ env_var('CI_SCHEMA') }}"}
+    project.write({"profiles.yml": json.dumps({"shop": {"outputs": {"ci": target}}})})
+    for name, value in (job["env"] | {"CI_SCHEMA": "pull_7", "DBT_STATE": "prod"}).items():
+        monkeypatch.setenv(name, value)
+    for step in job["steps"][2:]:
+        project.run(step["run"].removeprefix("dbtlite "))
+    assert list(project.statuses()) == ["model.shop.gross"]
+    assert project.sql("select * from pull_7.gross") == ["12"]
+
+
+def test_the_python_model_adds_what_is_new(duckdb_project):
+    duckdb_project.write(
+        {"models/m.py": block("python-models.md", "py"), "models/orders.sql": "select {{ var('id') }} as id"}
+    )
+    for number in (2, 3, 1):
+        duckdb_project.run(f"run --vars 'id: {number}'")
+    assert duckdb_project.sql("select * from app.m order by 1") == ["2", "3"]
