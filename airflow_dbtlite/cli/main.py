@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import io
 import sys
 import time
 from collections.abc import Sequence
@@ -194,6 +195,8 @@ click.version_option(
 def main(args: Sequence[str] | None = None) -> NoReturn:
     args = sys.argv[1:] if args is None else args
     atexit.register(gc.freeze)  # Python would search every object for cycles on its way out
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a letter of the rows
     typed = " ".join(["dbtlite", *args])
     try:
         with env_file_loaded(Path.cwd()):

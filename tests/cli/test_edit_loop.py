@@ -122,3 +122,8 @@ def test_init_follows_a_project_s_template_into_a_private_file(duckdb_project, m
         "dev": {"type": "postgres", "user": "ann", "port": 5432}
     }
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_show_escapes_what_the_terminal_cannot_print(duckdb_project, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\\xe9" in duckdb_project.start("show --inline 'select chr(233)'").communicate()[0]

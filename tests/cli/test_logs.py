@@ -99,7 +99,9 @@ def test_the_log_file_can_be_moved_rotated_or_left_out(duckdb_project):
 
 
 def test_a_var_that_is_named_as_a_secret_is_one(duckdb_project):
-    duckdb_project.write({"models/m.sql": "select '{{ var('DBT_ENV_SECRET_KEY') }}'::int"})
+    duckdb_project.write(
+        {"models/m.sql": "{{ config(materialized='table') }} select '{{ var('DBT_ENV_SECRET_KEY') }}'::int"}
+    )
     output = duckdb_project.run("run --debug --vars 'DBT_ENV_SECRET_KEY: snake-root'", fails=True)
     files = [duckdb_project.dir / "logs/dbt.log", *(duckdb_project.dir / "target").glob("*.*")]
     assert "'*****'" in output

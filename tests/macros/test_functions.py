@@ -108,3 +108,16 @@ def test_snowflake_is_sent_each_language(snowflake_project, file, config, expect
     snowflake_project.run("build")
     (sent,) = (" ".join(text.split()) for text in snowflake_project.statements if "create or replace" in text)
     assert sent.replace(snowflake_project.database_name, "db").endswith(f"{expected} ' f(''$$'') '")
+
+
+def test_a_function_may_read_the_table_of_its_caller(shop):
+    shop.write(
+        {
+            "seeds/staff.csv": "id,boss\n1,\n2,1\n3,2\n",
+            "functions/taxed.sql": "select id * rate from {{ ref('staff') }} where id = price",
+            "models/s.yml": "",
+            "models/m.sql": "{% set f = function('taxed') %} select {{ f }}(boss) as a, {{ f }}({{ f }}(boss, 1), 5) as b from {{ ref('staff') }}",
+        }
+    )
+    shop.run("build")
+    assert shop.sql("select * from app.m order by 1") == ["2|5", "4|10", "~|~"]

@@ -79,7 +79,11 @@ def test_a_task_imports_nothing_of_state_docs_or_the_command_line(duckdb_project
 
 
 def test_a_run_s_var_that_is_named_as_a_secret_reaches_no_xcom(airflow, duckdb_project):
-    duckdb_project.write({"models/m.sql": "select '{{ var('DBT_ENV_SECRET_KEY', 1) }}'::int"})
+    duckdb_project.write(
+        {
+            "models/m.sql": "{{ config(materialized='table') }} select '{{ var('DBT_ENV_SECRET_KEY', 1) }}'::int"
+        }
+    )
     airflow.write(duckdb_project)
     run = airflow.run(conf={"vars": {"DBT_ENV_SECRET_KEY": "snake-root"}})
     assert run.statuses() == {"model.shop.m": "error"}

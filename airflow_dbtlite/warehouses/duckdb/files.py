@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from string import Template
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,10 @@ _READ_AS = {
 def _text(value: object) -> str:
     text = str(value)
     return text if len(text) > 1 and text[0] == text[-1] == "'" else "'" + text.replace("'", "''") + "'"
+
+
+def _is_true(value: object) -> bool:
+    return str(value).lower() in ("true", "1")
 
 
 def external_location(source: Node) -> str | None:
@@ -60,7 +64,9 @@ def external_location(source: Node) -> str | None:
     return location if "(" in location or location.startswith("'") else _text(location)
 
 
-def external_files(adapter: Any, config: Mapping[str, Any], default_stem: str) -> dict[str, Any]:
+def external_files(
+    adapter: Any, config: Mapping[str, Any], default_stem: str, columns: Sequence[str] = ()
+) -> dict[str, Any]:
     """Return how an `external` model is stored: the parts of the SQL that writes and reads it."""
     options = {str(name).lower(): value for name, value in (config.get("options") or {}).items()}
     options |= {name: config[name] for name in ("format", "delimiter") if config.get(name)}
@@ -75,11 +81,12 @@ def external_files(adapter: Any, config: Mapping[str, Any], default_stem: str) -
     keys = options.get("partition_by") or []
     keys = keys if isinstance(keys, list) else [key.strip() for key in str(keys).strip("() ").split(",")]
     options |= {"partition_by": f"({', '.join(keys)})"} if keys else {}
-    is_folder = bool(keys) or str(options.get("per_thread_output")).lower() in ("true", "1")
+    is_folder = bool(keys) or _is_true(options.get("per_thread_output"))
     location = _placed(location or default_stem + ("" if is_folder else f".{kind}"), adapter)
     files = f"{location}{'/*' * len(keys)}/*.{kind}*" if is_folder else location
     if kind == "csv":
         options.setdefault("header", True)
+    names = [name for name in columns if name not in keys]
     written = (
         f"{name} {_text(value) if name in _TEXT_OPTIONS else value}" for name, value in options.items()
     )
@@ -87,8 +94,10 @@ def external_files(adapter: Any, config: Mapping[str, Any], default_stem: str) -
         "path": _text(location),
         "files": _text(files),
         "options": ", ".join(written),
-        "reader": f"read_{kind}({', '.join([_text(files), *_read_options(kind, options, config)])})",
+        "reader": f"read_{kind}({', '.join([_text(files), *_read_options(kind, options, config, names)])})",
         "keeps_columns": kind == "parquet" and not is_folder,  # even with no rows
+        "is_folder": is_folder,
+        "appends": _is_true(options.get("append")),
     }
 
 
@@ -99,11 +108,15 @@ def _placed(location: str, adapter: Any) -> str:
     return str(root / location) if is_relative and root and root.resolve() != Path.cwd() else location
 
 
-def _read_options(kind: str, written: Mapping[str, Any], config: Mapping[str, Any]) -> list[str]:
+def _read_options(
+    kind: str, written: Mapping[str, Any], config: Mapping[str, Any], names: Sequence[str]
+) -> list[str]:
     options = {}
     if kind == "csv":
         options = {_READ_AS[name]: _text(value) for name, value in written.items() if name in _READ_AS}
         options["header"] = str(written["header"])
+        if names and not _is_true(written["header"]):
+            options["names"] = f"[{', '.join(map(_text, names))}]"
     for name, value in (config.get(f"{kind}_read_options") or {}).items():
         options[_READ_AS.get(name, name)] = _text(value) if isinstance(value, str) else str(value)
     return [f"{name} = {value}" for name, value in options.items()]

@@ -21,7 +21,6 @@ _UNSUPPORTED = (
     "plugins",
     "filesystems",
     "remote",
-    "module_paths",
     "use_credential_provider",
     "disable_transactions",
     "extension_repositories",
@@ -51,6 +50,7 @@ class DuckDBProfile(msgspec.Struct, frozen=True):
     database: str | None = None
     schema: str = "main"
     external_root: str = "."
+    module_paths: list[str] = []
     config_options: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     extensions: list[str | Extension] = []

@@ -11,11 +11,12 @@ import sys
 import traceback
 import types
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 # Parquet would round these, or lose what they are. As text they come back whole.
-_INEXACT = re.compile(r"\b(U?HUGEINT|INTERVAL|BIT|BIGNUM|VARINT|UNION|ENUM|TIME WITH|TIME_NS|VARIANT)\b")
+_INEXACT = re.compile(r"\b(U?HUGEINT|INTERVAL|BIT|BIGNUM|VARINT|ENUM|TIME WITH|TIME_NS)\b")
 
 
 def name_in_sql(name: str) -> str:
@@ -30,11 +31,21 @@ def export(run: Callable[[str], Sequence[Any]], relation: str, file: Path) -> st
     """Write a relation to a file, and return the query that reads it back with the same types."""
     columns = [(name_in_sql(name), kind) for name, kind, *_ in run(f"describe select * from {relation}")]
     written = (f"cast({n} as varchar) as {n}" if _INEXACT.search(kind) else n for n, kind in columns)
-    path = text_in_sql(str(file))
+    path, collations = text_in_sql(str(file)), _collations(run, relation, len(columns))
     run(f"copy (select {', '.join(written)} from {relation}) to {path} (format parquet)")
-    return (
-        f"select {', '.join(f'cast({n} as {kind}) as {n}' for n, kind in columns)} from read_parquet({path})"
+    read = (
+        f"cast({n} as {kind}) {collations.get(str(at), '')} as {n}" for at, (n, kind) in enumerate(columns)
     )
+    return f"select {', '.join(read)} from read_parquet({path})"
+
+
+def _collations(run: Callable[[str], Sequence[Any]], relation: str, count: int) -> dict[str, str]:
+    """By a column's position. DuckDB shows a collation only in a table's definition."""
+    names = ", ".join(f"c{position}" for position in range(count))
+    run(f"create temp table dbt_probe as select * from (select * from {relation}) as t ({names}) limit 0")
+    [(definition,)] = run("select sql from duckdb_tables() where temporary and table_name = 'dbt_probe'")
+    run("drop table temp.dbt_probe")
+    return dict(re.findall(r"\bc(\d+) VARCHAR (COLLATE [\w.]+)", definition))
 
 
 def _connect(job: dict[str, Any]) -> Any:
@@ -42,8 +53,13 @@ def _connect(job: dict[str, Any]) -> Any:
     import duckdb
 
     session = duckdb.connect()
+    own = dict(session.execute("select name, value from duckdb_settings()").fetchall())
     for name, value in job["settings"].items():
-        session.execute(f"set {name} = {text_in_sql(value)}")
+        if value is not None and own.get(name, value) != value:
+            with suppress(duckdb.InvalidInputException):  # it can be set only when a database is opened
+                session.execute(f"set {name} = {text_in_sql(value)}")
+    for name, value, kind in job["variables"]:
+        session.execute(f"set variable {name_in_sql(name)} = cast(? as {kind})", [value])
     for path, query in job["inputs"]:
         database, schema, *table = map(name_in_sql, path)
         session.execute(f"attach if not exists ':memory:' as {database}")
@@ -56,6 +72,7 @@ def _connect(job: dict[str, Any]) -> Any:
 
 def _run(job: dict[str, Any], folder: Path) -> dict[str, Any]:
     session = _connect(job)
+    sys.path += job["module_paths"]
     module = sys.modules["dbt_model"] = types.ModuleType("dbt_model")
     exec(compile(job["code"], job["path"], "exec"), vars(module))
     frame = module.model(module.dbtObj(lambda name: session.sql(job["queries"][name])), session)
@@ -72,7 +89,7 @@ def _run(job: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def main(folder: Path) -> None:
-    job = json.loads((folder / "job.json").read_bytes())
+    job = json.load(sys.stdin)
     try:
         answer = _run(job, folder)
     except Exception as error:

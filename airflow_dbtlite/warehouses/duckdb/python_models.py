@@ -13,34 +13,43 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.masking import mask
 from airflow_dbtlite.warehouses.base import POLL_SECONDS, Warehouse
 from airflow_dbtlite.warehouses.duckdb import python_child
 
+if TYPE_CHECKING:
+    from airflow_dbtlite.warehouses.duckdb.warehouse import DuckDBWarehouse
+
 log = logging.getLogger(__name__)
 Query = Callable[[str], Sequence[Any]]
 _GIVEN = ("_dbt_refs", "_dbt_sources", "_dbt_this", "_dbt_target")
-_SETTINGS = (
-    "select name, value from duckdb_settings() where name in ('TimeZone', 'file_search_path', 'memory_limit')"
-)
+# All but those that belong to the database's own file and schemas.
+_SETTINGS = """select name, value from duckdb_settings() where name not in
+    ('search_path', 'schema', 'temp_directory', 'max_temp_directory_size', 'access_mode', 'lock_configuration')"""
 _RELATIONS = (
     "select table_catalog, table_schema, table_name from system.information_schema.tables"
     " where table_catalog <> 'temp'"
 )
 
 
-def run_model(warehouse: Warehouse, run: Query, code: str, own_code: str, path: str, line: int) -> None:
+def run_model(warehouse: DuckDBWarehouse, run: Query, code: str, own_code: str, path: str, line: int) -> None:
     """Run `code`, and put the frame that it gives into its `_dbt_target`. `own_code` is the user's part."""
     given, words = _assignments(code), _words(own_code)
     with tempfile.TemporaryDirectory(prefix="dbtlite-") as name:
         folder = Path(name)
-        job = {"code": "\n" * (line - 1) + code.lstrip(), "path": path, "settings": dict(run(_SETTINGS))}
-        (folder / "job.json").write_text(json.dumps(job | _inputs(run, given, words, folder)))
-        status = _wait(warehouse, folder)
+        job = {
+            "code": "\n" * (line - 1) + code.lstrip(),
+            "path": path,
+            "module_paths": warehouse.module_paths,
+            "settings": dict(run(_SETTINGS)),
+            "variables": run("select name, value, type from duckdb_variables()"),
+        }
+        status = _wait(warehouse, folder, json.dumps(job | _inputs(run, given, words, folder)))
         if not (folder / "answer.json").exists():
             raise WarehouseError(f"The model's Python process ended with status {status}, and gave no rows.")
         answer = json.loads((folder / "answer.json").read_bytes())
@@ -92,12 +101,13 @@ def _inputs(run: Query, given: Mapping[str, Any], words: set[str], folder: Path)
     return {"queries": {relation: query_of(relation) for relation in parents}, "inputs": inputs}
 
 
-def _wait(warehouse: Warehouse, folder: Path) -> int:
+def _wait(warehouse: Warehouse, folder: Path, job: str) -> int:
+    """The job goes through a pipe, since a setting may be a secret."""
     command = [sys.executable, "-P", "-u", python_child.__file__, str(folder)]
     with subprocess.Popen(
         command,
         cwd=warehouse.project_dir,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
@@ -105,6 +115,9 @@ def _wait(warehouse: Warehouse, folder: Path) -> int:
         reader = threading.Thread(target=_log_lines, args=(child.stdout,), daemon=True)
         reader.start()
         try:
+            assert child.stdin
+            with suppress(BrokenPipeError), child.stdin:
+                child.stdin.write(job)
             while child.poll() is None:
                 warehouse.raise_if_cancelled()
                 time.sleep(POLL_SECONDS / 5)

@@ -47,6 +47,7 @@ class DuckDBWarehouse(Warehouse):
         self._held = ExitStack()
         self._opening = threading.Lock()
         self._session_setup: Sequence[str] = ()
+        self.module_paths: Sequence[str] = ()  # where Python models also import from
         # Two transactions that create one schema conflict, even with `if not exists`.
         self.schema_lock = threading.Lock()
         self.builders: dict[str, Session] = {}  # by relation; other processes wait for the file
@@ -60,6 +61,7 @@ class DuckDBWarehouse(Warehouse):
         profile = DuckDBProfile.read(output)
         warehouse = cls(lambda: profile.connect(project_dir), file=profile.file(project_dir))
         warehouse._session_setup = profile.session_setup()
+        warehouse.module_paths = profile.module_paths
         return warehouse
 
     @classmethod

@@ -41,6 +41,7 @@ def test_a_source_is_read_from_its_file_from_any_folder(duckdb_project, tmp_path
         ("", "m.parquet"),
         ("location='out.csv', delimiter='|'", "out.csv"),
         ('location="it\'s.json"', "it's.json"),
+        ("location='out.csv', options={'header': false}", "out.csv"),
         ("location='out.csv.gz'", "out.csv.gz"),
         ("location='parts', options={'partition_by': 'id', 'overwrite': true}", "parts/id=1/data_0.parquet"),
     ],
@@ -84,3 +85,11 @@ def test_a_database_in_memory_finds_the_files_of_an_earlier_run(duckdb_project):
     duckdb_project.run("run -s m")
     duckdb_project.run("run -s top")
     assert (duckdb_project.dir / "top.csv").read_text() == "n\n2\n"
+
+
+def test_a_run_with_no_rows_keeps_what_was_appended(duckdb_project):
+    header = "{{ config(materialized='external', options={'partition_by': 'id', 'append': true}) }}"
+    duckdb_project.write({"models/m.sql": f"{header} {ROWS} where id = {{{{ var('n') }}}}"})
+    for number, count in ((0, "0"), (1, "1"), (2, "2"), (3, "2")):
+        assert "WARN " not in duckdb_project.run(f"run --vars 'n: {number}'")
+        assert rows(duckdb_project, "select count(*) from app.m") == [count]

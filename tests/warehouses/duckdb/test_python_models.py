@@ -91,3 +91,29 @@ def test_a_signal_ends_the_child(shop):
         time.sleep(0.05)
     process.send_signal(signal.SIGTERM)
     assert "Interrupted" in process.communicate(timeout=60)[0]
+
+
+def test_variants_unions_and_collations_keep_their_meaning(shop):
+    values = (
+        "{a: 1}::variant as v, [union_value(n := 2)::union(n int, s varchar)] as u, 'A' collate nocase as c"
+    )
+    shop.write(
+        {
+            "models/base.sql": f"select {values}",
+            "models/m.py": model("return dbt.ref('base').filter(\"c = 'a'\")"),
+        }
+    )
+    shop.run("run")
+    assert shop.sql("select variant_typeof(v), union_tag(u[1]), c = 'a' from app.m") == ["OBJECT(a)|n|t"]
+
+
+def test_a_model_has_the_profile_s_settings_and_modules_and_its_hook_s_variables(shop):
+    shop.write_profile(settings={"integer_division": True}, module_paths=["lib"])
+    body = model(
+        "dbt.config(pre_hook='set variable v = [3]')", "import shared", "return session.sql(shared.QUERY)"
+    )
+    shop.write(
+        {"lib/shared.py": "QUERY = \"select 5 / 2 as a, getvariable('v')[1] as b\"", "models/m.py": body}
+    )
+    shop.run("run")
+    assert shop.sql("select * from app.m") == ["2|3"]

@@ -5,21 +5,22 @@
   {% endfor %}
   {% set existing_relation = load_cached_relation(this) %}
   {% set target_relation = this.incorporate(type='view') %}
-  {% set stored = _external_files(this, model['config']) %}
+  {% do _external_files(this, model['config']) %}{# A wrong config fails before any hook. #}
 
   {% call _with_hooks('view', target_relation, rebuilds=true) %}
     {% set rows = make_temp_relation(target_relation) %}
     {% set query = _query_of_model(target_relation) %}
     {% call statement() %}{{ get_create_table_as_sql(true, rows, query) }}{% endcall %}
     {% set count = _catalog_rows('select count(*) from ' ~ rows)[0][0] %}
+    {% set stored = _external_files(this, model['config'], _catalog_rows('describe ' ~ rows) | map('first') | list) %}
     {% call statement('main') %}copy {{ rows }} to {{ stored['path'] }} ({{ stored['options'] }}){% endcall %}
 
-    {% set is_readable = count or stored['keeps_columns'] %}
+    {% set is_readable = count or stored['keeps_columns'] or (stored['is_folder'] and _catalog_rows('select 1 from glob(' ~ stored['files'] ~ ') limit 1')) %}
     {# A file's types are not always those of the contract, which the rows have met. #}
     {% do config.set('contract', {'enforced': false}) %}
     {% do _build_relation(existing_relation, target_relation, 'select * from ' ~ stored['reader'] if is_readable else _no_rows_like(rows), none) %}
     {% set found = _catalog_rows('select count(*) from ' ~ target_relation)[0][0] %}
-    {% if found != count %}
+    {% if found != count and not stored['appends'] %}
       {% do adapter.note(model['name'] ~ ' wrote ' ~ count ~ ' rows, and its files hold ' ~ found ~ '. Those of an earlier run may be among them.') %}
     {% endif %}
     {% call statement() %}drop table {{ rows }}{% endcall %}
@@ -28,9 +29,9 @@
   {{ return({'relations': [target_relation]}) }}
 {% endmaterialization %}
 
-{% macro _external_files(relation, node_config) %}
+{% macro _external_files(relation, node_config, columns=[]) %}
   {% set settings = dict(node_config, location=render(node_config.get('location') or '')) %}
-  {{ return(adapter.external_files(settings, target.get('external_root', '.') ~ '/' ~ relation.identifier)) }}
+  {{ return(adapter.external_files(settings, target.get('external_root', '.') ~ '/' ~ relation.identifier, columns)) }}
 {% endmacro %}
 
 {% macro _no_rows_like(relation) -%}

@@ -8,11 +8,15 @@
   {% call statement('main') -%}
 create or replace macro {{ target_relation.render() }}
     {%- for signature in model['signatures'] %}
+      {#- An argument is pasted into the body, where a table of the body could take it for its own column. So it is bound outside. #}
+      {%- set prefix = '_dbt_' if signature['arguments'] and modules.re.search('(?i)\\bfrom\\b', signature['compiled_body']) else '' %}
 ({% for argument in signature['arguments'] -%}
-  {{ argument['name'] }} {{ argument['data_type'] }}{{ ' := ' ~ argument['default_value'] if argument.get('default_value') is not none }}{{ ', ' if not loop.last }}
-{%- endfor %}) as cast((
+  {{ prefix }}{{ argument['name'] }} {{ argument['data_type'] }}{{ ' := ' ~ argument['default_value'] if argument.get('default_value') is not none }}{{ ', ' if not loop.last }}
+{%- endfor %}) as cast(({{ 'select (' if prefix }}
 {{ signature['compiled_body'].rstrip().removesuffix(';') }}
-) as {{ signature['returns']['data_type'] }}){{ ',' if not loop.last }}
+{% if prefix -%}
+  ) from (select {% for argument in signature['arguments'] %}{{ prefix }}{{ argument['name'] }} as {{ argument['name'] }}{{ ', ' if not loop.last }}{% endfor %}) as _dbt_arguments
+{%- endif %}) as {{ signature['returns']['data_type'] }}){{ ',' if not loop.last }}
     {%- endfor %}
   {%- endcall %}
   {% do apply_grants(target_relation, config.get('grants')) %}
