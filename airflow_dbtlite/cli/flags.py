@@ -35,12 +35,19 @@ class Command(click.Command):
             yield arg
 
 
+_OLDER_VARIABLES = {
+    "DEFER": ["DBT_DEFER_TO_STATE"],
+    "FAVOR_STATE": ["DBT_FAVOR_STATE_MODE"],
+    "STATE": ["DBT_ARTIFACT_STATE_PATH"],
+}
+
+
 def _option(names: str, help: str = "", *, env: bool = False, **settings: Any) -> click.Option:
     """Make an option. With `env`, it is also read from dbt's variables: DBT_ENGINE_X, then DBT_X."""
     declarations = names.split()
     if env:
         name = declarations[0].partition("/")[0].strip("-").replace("-", "_").upper()
-        settings["envvar"] = [f"DBT_ENGINE_{name}", f"DBT_{name}"]
+        settings["envvar"] = [f"DBT_ENGINE_{name}", f"DBT_{name}", *_OLDER_VARIABLES.get(name, ())]
     return click.Option(declarations, help=help, hidden=not help, **settings)
 
 

@@ -11,10 +11,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.nodes.batches import as_utc, floor, shift
 from airflow_dbtlite.manifest.selection.criteria import Selection
 from airflow_dbtlite.manifest.warn_error import WarnErrorOptions
+from airflow_dbtlite.masking import MASK, SECRET_PREFIX
 from airflow_dbtlite.project.files import parse_yaml
 from airflow_dbtlite.templating.invocation import Window
 
@@ -99,6 +102,7 @@ class Options:
     log_file_max_bytes: int = 10 << 20
     defer: bool | None = None
     favor_state: bool | None = None
+    already_built: tuple[str, ...] = ()  # by the runs that `retry` continues, so never deferred
     print: bool | None = None
     use_colors: bool | None = None
     write_json: bool | None = None
@@ -166,6 +170,14 @@ class Options:
         """Return the `args` of run_results.json. The YAML texts stay in it, because JSON would lose dates."""
         given = {name: value for name, value in asdict(self).items() if value is not None}
         plain = {name: _as_json(value) for name, value in given.items()}
+        if self.vars_yaml and (hidden := [name for name in self.vars if str(name).startswith(SECRET_PREFIX)]):
+            # As typed, a secret may have escapes, and would not be recognised.
+            plain["vars_yaml"] = msgspec.json.encode(self.vars | dict.fromkeys(hidden, MASK)).decode()
+            plain["invocation_command"] = self.invocation_command.replace(
+                self.vars_yaml, str(plain["vars_yaml"])
+            )
+        if not self.already_built:
+            del plain["already_built"]
         if window := self.sample_window:
             plain["sample"] = {"start": window[0].isoformat(), "end": window[1].isoformat()}
         return plain | {"vars": self.vars} | ({"args": self.args} if self.macro else {})

@@ -68,7 +68,9 @@ class State:
             raise CompileError(
                 f"{what} needs another run's manifest. Name its folder with --state or --defer-state."
             )
-        return Deferral(other.relations(), is_deferred, bool(options.favor_state))
+        built = set(options.already_built)
+        relations = {key: relation for key, relation in other.relations().items() if key not in built}
+        return Deferral(relations, is_deferred, bool(options.favor_state))
 
     def _at(self, place: str) -> Artifacts:
         folder = folder_at(place, self._project_dir)

@@ -211,6 +211,9 @@ class Session(ABC):
         """Run a Python model's code, which ends by writing a table. It starts at this line of this file."""
         raise CompileError(f"Python models are not supported on {self._warehouse.type}.")
 
+    def mark_borrowing(self, view: Relation) -> None:  # noqa: B027
+        """Note that a view may read another target's relations, where it could stop their rebuilds."""
+
     def seed_time_zone(self) -> tzinfo | None:
         """Return the zone that a seed's times must be moved to, or None if the warehouse reads offsets."""
         return None

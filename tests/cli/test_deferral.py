@@ -63,8 +63,18 @@ def test_retry_defers_as_the_run_did(shop):
     assert shop.sql("select * from pull.top") == ["prod"]
 
 
-def test_deferring_needs_a_state(duckdb_project, monkeypatch):
-    monkeypatch.setenv("DBT_DEFER", "true")
+def test_retry_reads_the_parent_that_the_run_built(shop):
+    shop.write({"models/top.sql": "select nothing from {{ ref('base') }}"})
+    shop.run(f"run -s base top --defer --favor-state {PULL}", fails=True)
+    shop.run("retry", fails=True)
+    shop.write({"models/top.sql": FILES["models/top.sql"]})
+    shop.run("retry")
+    assert shop.sql("select * from pull.top") == ["pull"]
+
+
+@pytest.mark.parametrize("variable", ["DBT_DEFER", "DBT_DEFER_TO_STATE"])
+def test_deferring_needs_a_state(duckdb_project, monkeypatch, variable):
+    monkeypatch.setenv(variable, "true")
     assert "--state or --defer-state" in duckdb_project.run("run", fails=True)
 
 
@@ -100,3 +110,33 @@ def test_snowflake_clones_a_table_without_copying_it(snowflake_project):
         for text in snowflake_project.statements
     ]
     assert "create or replace transient table db.pull.base clone db.app.base" in sent
+
+
+def test_no_hook_writes_through_a_clone(project):
+    hook = "pre_hook='{% if load_relation(this) %}delete from {{ this }}{% endif %}'"
+    project.write({"models/m.sql": f"{{{{ config(materialized='incremental', {hook}) }}}} select 1 as id"})
+    project.run("run --target-path prod")
+    project.write_profile(schema="pull")
+    project.run("clone --state prod")
+    assert "cannot delete from view" in project.run("run", fails=True)
+    assert project.sql("select * from app.m") == ["1"]
+
+
+@pytest.mark.parametrize("command", ["clone", "run -s top --defer"])
+@pytest.mark.parametrize("same_role", [True, False])
+def test_a_pull_request_s_views_do_not_stop_production(project, builder, command, same_role):
+    base = "{{ config(materialized='table') }} select 1 as id, {{ var('last', '1 as n') }}"
+    project.write({"models/base.sql": base, "models/top.sql": "select * from {{ ref('base') }}"})
+    project.run("run --target-path prod")
+    project.write_profile(schema="pull", user=builder if same_role else "postgres")
+    project.run(f"{command} --state prod")
+    project.write_profile(user=builder)
+    if same_role:
+        project.run("run --vars 'last: 1::bigint as n'")  # makes the views again
+        assert project.sql("select * from pull.top") == ["1|1"]
+
+    project.sql("create view public.board as select * from pull.top")
+    assert '"board" cannot be kept' in project.run("run --vars 'last: 1 as m'", fails=True)
+    project.sql("drop view public.board")
+    assert "since `clone` or `--defer` made it" in project.run("run --vars 'last: 1 as m'")
+    assert project.sql("select m from app.top") == ["1"]

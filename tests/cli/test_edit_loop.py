@@ -29,6 +29,7 @@ def test_inline_sql_has_refs_macros_and_ephemeral_models(any_project):
     inline = """--inline "select n + {{ var('k', 1) }} as n from {{ ref('e') }}" """
     assert shown(any_project, inline) == {"show": [{any_project.stored("n"): 42}]}
     assert "select n + 1 as n from __dbt__cte__e" in any_project.run(f"compile {inline}")
+    assert "inline_query" in any_project.run("compile -q --inline '{{ this.identifier }}'")
     assert list(any_project.artifact("manifest.json")["nodes"]) == ["model.shop.e"]
 
 

@@ -102,7 +102,7 @@ def test_a_var_that_is_named_as_a_secret_is_one(duckdb_project):
     duckdb_project.write(
         {"models/m.sql": "{{ config(materialized='table') }} select '{{ var('DBT_ENV_SECRET_KEY') }}'::int"}
     )
-    output = duckdb_project.run("run --debug --vars 'DBT_ENV_SECRET_KEY: snake-root'", fails=True)
+    output = duckdb_project.run(r"""run --debug --vars 'DBT_ENV_SECRET_KEY: "snake\x2droot"'""", fails=True)
     files = [duckdb_project.dir / "logs/dbt.log", *(duckdb_project.dir / "target").glob("*.*")]
     assert "'*****'" in output
-    assert "snake-root" not in output + "".join(file.read_text("utf-8") for file in files)
+    assert "snake" not in output + "".join(file.read_text("utf-8") for file in files)

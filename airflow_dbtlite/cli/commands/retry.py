@@ -45,6 +45,9 @@ def resume(options: Options, folder: Any) -> tuple[Options, dict[str, Batches | 
     inherited = {name: args[name] for name in INHERITED if name in args and not _is_given(options, name)}
     if not (options.defer_state or inherited.get("defer_state")):
         inherited["defer_state"] = args.get("state")
+    if options.favor_state or inherited.get("favor_state"):
+        built = (result.unique_id for result in previous.results if result.status == "success")
+        inherited["already_built"] = (*args.get("already_built", ()), *built)
     if args.get("sample"):
         inherited["sample"] = msgspec.json.encode(args["sample"]).decode()
     for name in ("vars", "args"):

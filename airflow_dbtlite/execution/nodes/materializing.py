@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -30,6 +30,7 @@ def build(context: RunContext, node: Node) -> Result:
     elif main is None:
         problem = "must run a statement named 'main'"
     else:
+        _mark_borrowing(context, relations)
         response = main.response
         return Result(
             unique_id=node.unique_id,
@@ -40,6 +41,17 @@ def build(context: RunContext, node: Node) -> Result:
     raise CompileError(
         f"The materialization '{node.materialized}' {problem}.", context.file_of(macro), macro.line
     )
+
+
+def _mark_borrowing(context: RunContext, relations: Iterable[Relation]) -> None:
+    """A pull request's views must not stop production, whose own are in the state's schemas."""
+    if (deferral := context.invocation.deferral) and context.session:
+        schemas = {str(other["schema"]).lower() for other in deferral.relations.values()}
+        for relation in relations:
+            if (relation.is_view or relation.is_materialized_view) and str(
+                relation.schema
+            ).lower() not in schemas:
+                context.session.mark_borrowing(relation)
 
 
 def build_function(context: RunContext, node: Node) -> Result:
@@ -56,7 +68,8 @@ def build_function(context: RunContext, node: Node) -> Result:
 
 
 def clone(context: RunContext, node: Node) -> Result:
-    context.bind(context.engine.macros.materialization("clone"))()
+    returned = context.bind(context.engine.macros.materialization("clone"))()
+    _mark_borrowing(context, returned.get("relations", ()) if isinstance(returned, Mapping) else ())
     response = main.response if (main := context.statements.outcome("main")) else None
     return Result(
         unique_id=node.unique_id,

@@ -1,4 +1,4 @@
-{# No hook runs: through a view, one that changes rows would change those of the other target. #}
+{# No hook runs, since a clone's rows are the other target's. #}
 {% materialization clone, default %}
   {% set existing_relation = load_cached_relation(this) %}
   {% if not defer_relation or (existing_relation and not flags.FULL_REFRESH) %}
@@ -20,7 +20,8 @@
   {% else %}
     {# The other target's columns need not be those of this version's contract. #}
     {% do config.set('contract', {'enforced': false}) %}
-    {% do _build_relation(existing_relation, target_relation, 'select * from ' ~ defer_relation.render()) %}
+    {# With a subquery the view takes no writes, which would reach the other target. #}
+    {% do _build_relation(existing_relation, target_relation, 'select * from (select * from ' ~ defer_relation.render() ~ ') as original') %}
   {% endif %}
   {% do apply_grants(target_relation, config.get('grants'), should_revoke(existing_relation, true)) %}
   {% do persist_docs(target_relation, model) %}

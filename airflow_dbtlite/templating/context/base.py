@@ -224,7 +224,7 @@ class MacroContext(ValueScope, ABC):
         }
         if node:
             members["this"] = lambda: (
-                None if node.resource_type == "operation" else self.relations.to_write(node)
+                None if node.unique_id.startswith("operation.") else self.relations.to_write(node)
             )
         return members
 

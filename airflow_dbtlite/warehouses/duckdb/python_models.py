@@ -30,7 +30,8 @@ Query = Callable[[str], Sequence[Any]]
 _GIVEN = ("_dbt_refs", "_dbt_sources", "_dbt_this", "_dbt_target")
 # All but those that belong to the database's own file and schemas.
 _SETTINGS = """select name, value from duckdb_settings() where name not in
-    ('search_path', 'schema', 'temp_directory', 'max_temp_directory_size', 'access_mode', 'lock_configuration')"""
+    ('search_path', 'schema', 'temp_directory', 'max_temp_directory_size', 'access_mode',
+     'lock_configuration')"""
 _RELATIONS = (
     "select table_catalog, table_schema, table_name from system.information_schema.tables"
     " where table_catalog <> 'temp'"

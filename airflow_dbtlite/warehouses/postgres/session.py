@@ -29,7 +29,12 @@ from airflow_dbtlite.warehouses.postgres.driver import (
     rejected_row,
     relay_copy,
 )
-from airflow_dbtlite.warehouses.postgres.rebuild.dependents import UNFIT, attempt, find_existing
+from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
+    MARK_BORROWING,
+    UNFIT,
+    attempt,
+    find_existing,
+)
 from airflow_dbtlite.warehouses.postgres.relation import (
     MAX_NAME_BYTES,
     PostgresRelation,
@@ -105,6 +110,9 @@ class PostgresSession(Session):
 
     def type_name(self, type_code: Any) -> str:
         return TYPE_NAMES.get(type_code, f"unknown type_code {type_code}")
+
+    def mark_borrowing(self, view: Relation) -> None:
+        self.execute(MARK_BORROWING.format(view.render()))
 
     def seed_time_zone(self) -> tzinfo:
         # COPY would drop an offset, where dbt's inserts move the time to the session's zone.

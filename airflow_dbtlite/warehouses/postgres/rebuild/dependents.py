@@ -12,6 +12,9 @@ from airflow_dbtlite.warehouses.postgres.dialect import quote_name, quote_text
 
 Query = Callable[[str], Sequence[tuple[Any, ...]]]
 UNFIT = ("0A", "21", "22", "23", "42")  # the classes of error that blame a text or its rows, not the moment
+# The comment on the rule of a view that `clone` or `--defer` made. The view's own comment is its description.
+BORROWING = "dbtlite 1: reads another target, whose rebuilds may drop it"
+MARK_BORROWING = f"""comment on rule "_RETURN" on {{}} is '{BORROWING}'"""
 
 # A view stands for its rules and columns. `via` is the nearest view on the way, or else the relation.
 _DEPENDENTS = """

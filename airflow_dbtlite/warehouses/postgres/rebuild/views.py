@@ -23,6 +23,8 @@ from airflow_dbtlite.warehouses.postgres.rebuild.belongings import (
     revoke_all,
 )
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
+    BORROWING,
+    MARK_BORROWING,
     UNFIT,
     Dependents,
     Other,
@@ -49,6 +51,8 @@ _OPTIONS = ("option", "row security", "view security")  # a view's definition ha
 _DEFAULT_PRIVILEGES = (
     "select from pg_default_acl where defaclobjtype = 'r' and pg_get_userbyid(defaclrole) = current_user"
 )
+_BORROWING = f"""select ev_class::bigint from pg_rewrite
+where ev_class = any ({{oids}}) and obj_description(oid, 'pg_rewrite') = '{BORROWING}'"""
 
 # The first fields of `Text`, for the row `source` of pg_rewrite or pg_policy and its parse `tree`.
 _TEXT = """
@@ -134,6 +138,8 @@ class ViewKeeper:
         self._texts = {key: ViewText(*fields) for key, *fields in rows}
         rows = query(_POLICIES.format(oid=oid, oids=oid_list(o.objid for o in found.others if o.is_policy)))
         self._policies = {key: Policy(*fields) for key, *fields in rows}
+        rows = query(_BORROWING.format(oids=oid_list(self._views))) if self._views else ()
+        self._borrowing = {key for (key,) in rows}
         self._belongings = read_belongings(
             query, {*alterable, *(p.table_oid for p in self._policies.values())}
         )
@@ -274,6 +280,8 @@ class ViewKeeper:
         # Default privileges must not open the view to anyone new.
         revoke_all(self._query, view.sql_name)
         make_all(self._query, [part for part in self._belongings[view.oid] if part.kind not in _OPTIONS])
+        if view.oid in self._borrowing:
+            self._query(MARK_BORROWING.format(view.sql_name))
         self._remade.add(view.oid)
 
     def _refresh(self, view: View) -> None:
@@ -296,6 +304,8 @@ class ViewKeeper:
         if is_ours and view.alterable and self._is_protected(view):
             self._placeholders.append(view)
             self._warnings.append(f"{problem} It cannot be read until its own node runs again.")
+        elif view.oid in self._borrowing:
+            self._warnings.append(f"{problem} It is dropped, since `clone` or `--defer` made it.")
         else:
             self._warn_or_refuse_drop(problem, fix, is_ours=is_ours)
 
