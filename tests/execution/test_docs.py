@@ -42,10 +42,10 @@ def test_the_catalog_has_what_is_built_and_its_columns(any_project):
     assert list(catalog["sources"]) == ["source.shop.raw.o"]
     orders = catalog["nodes"]["model.shop.orders"]
     assert [(c["name"].lower(), c["index"]) for c in orders["columns"].values()] == [("id", 1), ("kind", 2)]
-    (any_project.dir / "target/manifest.json").unlink()
+    compiled = any_project.artifact("manifest.json")
     any_project.run("docs generate -s codes --no-compile")
     assert list(any_project.artifact("catalog.json")["nodes"]) == ["seed.shop.codes"]
-    assert "model.shop.top" in any_project.artifact("manifest.json")["nodes"]
+    assert any_project.artifact("manifest.json") == compiled  # as under dbt
 
 
 def test_the_catalog_is_dbt_s(project, dbt):

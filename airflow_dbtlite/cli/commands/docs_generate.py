@@ -25,8 +25,6 @@ def execute(session: CommandSession) -> bool:
         ran = run(session, lambda execution: execution.compile(graph, chosen), chosen, fail_fast=True)
         ran.require_success()
         results = ran.execution.results
-    else:
-        session.write_manifest()
     catalog = empty_catalog(session.invocation)
     if not options.empty_catalog:
         nodes = [graph.nodes[key] for key in sorted(chosen | session.sources)]
