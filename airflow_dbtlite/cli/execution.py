@@ -19,12 +19,14 @@ from airflow_dbtlite.errors import CancelledError
 from airflow_dbtlite.execution.executor import Concurrency, GraphExecutor, first_to_finish
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.execution.runner import Runner, Work
+from airflow_dbtlite.manifest.audits import describe, plan_audits
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.order import waits_for
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.invocation import Invocation
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -64,7 +66,13 @@ class CommandExecution:
             if graph.nodes[key].resource_type == "exposure":
                 waits[key] = {other for other in waits[key] if graph.nodes[other].resource_type != "test"}
 
+        audits = plan_audits(graph, running)
+        for key, audit in audits.items():
+            if audit.after:
+                log.info("%s: %s", key, describe(audit, graph))
+
         with self._workers():
+            self._runner.audits = {key: audit.before for key, audit in audits.items()}
             self._call(self._check_connection)
             if hooked:
                 self._hooks("on-run-start")
@@ -121,6 +129,7 @@ class CommandExecution:
             finished=self._node_finished,
             concurrency=Concurrency(self._pool, threads),
             traceback_level=logging.DEBUG,
+            ahead=lambda key: self._runner.result_ahead(key),
             continues=lambda key: self._manifest.has(key) and self._manifest.node(key).continues_on_error,
         )
         self._warehouse = self._destination.new_warehouse()

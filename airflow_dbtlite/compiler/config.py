@@ -124,6 +124,8 @@ def layer(resource_type: str, layers: Iterable[Entry]) -> dict[str, Any]:
             key = written.replace("_", "-") if written in ("pre_hook", "post_hook") else written
             is_own = key in CHOICES and key not in defaults  # dbt has it only for other kinds of node
             config[key] = plain(value) if is_own else _merged(key, config.get(key), entry, written)
+            if key == "meta" and "wap" in config and "wap" in (value or ()) and "wap" not in entry.data:
+                config["wap"] = config["meta"]["wap"]  # the nearer setting wins, however it is written
     if resource_type == "test":
         _settle_failure_storage(config)
     elif config.get("on_schema_change", "") is None:

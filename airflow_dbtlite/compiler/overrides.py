@@ -167,5 +167,7 @@ def _reshaped(before: Mapping[str, Node], after: Mapping[str, Node]) -> Iterator
         elif new.relation_name != old.relation_name:
             now, then = (node.relation_name or "no relation" for node in (new, old))
             yield f"{key} would be {now} instead of {then}"
+        elif new.is_wap != old.is_wap:
+            yield f"{key} would {'gain' if new.is_wap else 'lose'} `wap`"
         elif (new.freshness is None) != (old.freshness is None):
             yield f"{key} would {'gain' if new.freshness else 'lose'} its freshness check"

@@ -34,6 +34,7 @@ class GraphExecutor:
     :param finished: is told each result, in the calling thread. So is `started`, of each node that runs.
     :param concurrency: without it, nodes run one by one in the calling thread, in the order of `waits`.
     :param continues: tells whether the nodes after one run though it failed.
+    :param ahead: gives the result of a node that has run with an earlier one, whatever became of that.
     :param traceback_level: the level at which an unexpected exception's traceback is logged.
     """
 
@@ -45,10 +46,11 @@ class GraphExecutor:
         started: Callable[[str], object] = lambda _: None,
         concurrency: Concurrency | None = None,
         continues: Callable[[str], bool] = lambda _: False,
+        ahead: Callable[[str], Result | None] = lambda _: None,
         traceback_level: int = logging.ERROR,
     ) -> None:
         self._work, self._finished, self._started = work, finished, started
-        self._concurrency, self._continues = concurrency, continues
+        self._concurrency, self._continues, self._ahead = concurrency, continues, ahead
         self._traceback_level = traceback_level
         self.stop_reason: str | None = None  # once it is set, the nodes that have not started are skipped
 
@@ -63,7 +65,8 @@ class GraphExecutor:
         results: list[Result] = []
 
         def settle(result: Result) -> None:
-            if result.has_failed_parent or (result.failed and not self._continues(result.unique_id)):
+            blocks = result.has_failed_parent or result.is_withheld or not self._continues(result.unique_id)
+            if result.failed and blocks:
                 causes[result.unique_id] = result.unique_id
             results.append(result)
             self._finished(result)
@@ -73,7 +76,12 @@ class GraphExecutor:
             ready.extend(sorted(order.get_ready(), key=position))
             while ready and len(busy) < threads:
                 key = ready.popleft()
-                if cause := min((causes[other] for other in waits[key] if other in causes), default=None):
+                cause = min((causes[other] for other in waits[key] if other in causes), default=None)
+                if known := self._ahead(key):
+                    causes.update({key: cause} if cause else {})
+                    self._started(key)
+                    settle(known)
+                elif cause:
                     causes[key] = cause
                     settle(_skipped(key, f"{cause} failed"))
                 elif self.stop_reason:

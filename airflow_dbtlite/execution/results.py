@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from airflow_dbtlite.templating.invocation import Batches
 
@@ -14,6 +15,7 @@ Status = Literal[
     "success", "error", "skipped", "pass", "fail", "warn", "runtime error", "no-op", "partial success"
 ]
 VERSION_KEY = "project_version"  # of `adapter_response`, in a DAG run's artifacts
+WAP_KEY = "wap"  # of `adapter_response`, for a `wap` node and for the tests of a withheld build
 FAILED = frozenset({"error", "fail", "runtime error", "partial success"})
 
 
@@ -75,6 +77,17 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def failed(self) -> bool:
         return self.status in FAILED or self.has_failed_parent
 
+    def with_wap(
+        self, outcome: Literal["published", "withheld", "untested", "forced"], note: str = ""
+    ) -> Result:
+        message = f"{self.message}, {note}" if note else self.message
+        return replace(self, message=message, adapter_response=self.adapter_response | {WAP_KEY: outcome})
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it is about a `wap` build that was not published."""
+        return self.adapter_response.get(WAP_KEY) == "withheld"
+
     @property
     def log_level(self) -> int:
         return logging.ERROR if self.failed else logging.WARNING if self.status == "warn" else logging.INFO
@@ -83,6 +96,6 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def rows_query(self) -> str | None:
         """The query for the rows that a data test found. If it stored them, its message names the table."""
         found = self.unique_id.startswith("test.") and self.status in ("fail", "warn")
-        if not found or self.relation_name or not self.compiled_code:
+        if not found or self.is_withheld or self.relation_name or not self.compiled_code:
             return None
         return self.compiled_code.strip()

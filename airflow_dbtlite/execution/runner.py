@@ -27,7 +27,7 @@ from airflow_dbtlite.masking import mask
 from airflow_dbtlite.templating.context.running import Run, RunContext
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.scope import Members
-from airflow_dbtlite.warehouses.base import Warehouse
+from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.dialect import Dialect
 
 Work = Callable[[RunContext, Node], Result]
@@ -71,7 +71,8 @@ class _Progress:
 class Runner:
     """Runs one node, hook or macro at a time, each in its own session. Safe to share among threads.
 
-    Failures come back as results; only `CancelledError` is raised.
+    Failures come back as results; only `CancelledError` is raised. `audits` has the tests that each `wap`
+    node must pass. They run with it, and `result_ahead` then has their results.
     """
 
     def __init__(
@@ -81,6 +82,8 @@ class Runner:
         invocation: Invocation,
         graph_state: Callable[[], dict[str, Any]] = dict,
     ) -> None:
+        self.audits: Mapping[str, Sequence[str]] = {}
+        self._ahead: dict[str, Result] = {}
         self._manifest = manifest
         self._warehouse = warehouse
         self._invocation = invocation
@@ -97,11 +100,37 @@ class Runner:
             return self._attempt(node, run_unit_test, compiled=False)
         if node.resource_type == "function":
             return self._attempt(node, materializing.build_function, before=materializing.prepare)
-        if node.is_microbatch:
-            return self._attempt(node, microbatch.build, before=materializing.prepare, compiled=False)
         if node.resource_type in REFERABLE and not node.is_ephemeral:
-            return self._attempt(node, materializing.build, before=materializing.prepare)
+            return self._build(node)
         return Result(unique_id=unique_id, status="no-op", message="NO-OP", failures=0)
+
+    def result_ahead(self, unique_id: str) -> Result | None:
+        """Return the result of a test that has run with its node's build."""
+        return self._ahead.pop(unique_id, None)
+
+    def _build(self, node: Node) -> Result:
+        build: Work = microbatch.build if node.is_microbatch else materializing.build
+        before, audit = materializing.prepare, None
+        tests = self.audits.get(node.unique_id, ())
+        if node.is_wap and tests and not self._invocation.publishes_anyway:
+            from airflow_dbtlite.execution.wap.audit import Audit
+
+            audit = Audit(node, list(map(self._manifest.node, tests)), self._attempt)
+            before, build = audit.prepare, partial(audit.build, build)
+
+        def work(context: RunContext, node: Node) -> Result:
+            result = build(context, node)
+            if node.pointer and result.status == "success":
+                materializing.point_to_latest(context, node)
+            return result
+
+        result = self._attempt(node, work, before=before, compiled=not node.is_microbatch)
+        if audit:
+            self._ahead.update(audit.results)
+        elif node.is_wap and result.status in ("success", "partial success"):
+            note = "published before its tests, as `publish_anyway` asks" if tests else "published untested"
+            result = result.with_wap("forced" if tests else "untested", note)
+        return result
 
     def compile(self, node: Node, then: Work | None = None) -> Result:
         """Render a node, which need not be the manifest's. `then` may go on to query it."""
@@ -186,9 +215,9 @@ class Runner:
 
     @contextmanager
     def _context(
-        self, progress: _Progress, node: Node | None, package: str | None = None
+        self, progress: _Progress, node: Node | None, package: str | None = None, lent: Session | None = None
     ) -> Iterator[RunContext]:
-        with self._warehouse.session() as session:
+        with lent.for_another_node() if lent else self._warehouse.session() as session:
             origin = self._invocation.origin_of(node.unique_id if node else None)
             session.set_query_origin(origin, node.config if node else {})
             progress.query_ids = session.query_ids
@@ -204,13 +233,17 @@ class Runner:
         before: Callable[[RunContext], None] | None = None,
         *,
         compiled: bool = True,
+        session: Session | None = None,
     ) -> Result:
-        """Compile a node and call `work`. `compiled` is false where `work` renders the SQL itself."""
+        """Compile a node and call `work`. `compiled` is false where `work` renders the SQL itself.
+
+        Given another node's `session`, it runs there, and sees what that has not committed.
+        """
         progress = _Progress()
         try:
             with (
                 located(self._manifest.settings.file_of(node), node.line),
-                self._context(progress, node) as context,
+                self._context(progress, node, lent=session) as context,
             ):
                 context.own_members.update(names or {})
                 if before:
@@ -223,12 +256,6 @@ class Runner:
                         )
                 with progress.phase("execute"):
                     result = work(context, node)
-                    if (
-                        node.pointer
-                        and result.status == "success"
-                        and work in (materializing.build, microbatch.build)
-                    ):
-                        materializing.point_to_latest(context, node)
         except (CompileError, WarehouseError) as error:
             if isinstance(error, WarehouseError):
                 _explain(error, node, progress.sql or "", self._warehouse.dialect)

@@ -35,6 +35,7 @@ class Fingerprints:
             return None
         node = self._manifest.node(key)
         config = {name: value for name, value in node.config.items() if name not in _NO_EFFECT}
+        config |= {"wap": True} if node.is_wap else {}
         parents = map(self._manifest.node, sorted(set(node.parents)))
         read = [self.of(p.unique_id) if p.is_ephemeral else p.relation_name for p in parents]
         own = f"{node.raw_code} {config} {node.generic_test} {node.freshness}"

@@ -165,6 +165,13 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.resource_type == "model" and str(self.config.get("on_error")).lower() == "continue"
 
     @property
+    def is_wap(self) -> bool:
+        """Whether its build is tested before it is published."""
+        given = self.config.get("wap")
+        setting = (self.config.get("meta") or {}).get("wap") if given is None else given
+        return str(setting).lower() == "true" and self.resource_type in REFERABLE and not self.is_ephemeral
+
+    @property
     def is_foreign(self) -> bool:
         """Whether another project builds it. It then has no code, so no selection runs it."""
         return self.foreign_quoting is not None

@@ -15,6 +15,7 @@ from airflow_dbtlite.planning.plan import Task
 
 # Every task's text is part of the serialized DAG, which the scheduler and the UI load whole.
 MAX_DESCRIPTION = 500
+MAX_NOTE = 2_000
 MAX_DESCRIPTIONS = 500_000
 # Airflow joins a DAG's owners into a column of 2,000 characters, and logs each into one of 500.
 MAX_OWNER = 100
@@ -22,8 +23,8 @@ MAX_OWNERS = 1_000
 MARKDOWN = re.compile(r"[\\`*_{}\[\]<>()#+\-!|~&$:@=]|(?<=\d)\.")
 
 
-def described(tasks: Mapping[str, Task], manifest: Manifest) -> dict[str, Task]:
-    """Give each task the description and the owner of its main node."""
+def described(tasks: Mapping[str, Task], manifest: Manifest, notes: Mapping[str, str]) -> dict[str, Task]:
+    """Give each task the description and the owner of its main node, and its note."""
     impact = Impact(manifest)
     nodes = {key: _main_node(task, manifest) for key, task in tasks.items() if task.nodes}
     hidden = secrets()
@@ -38,7 +39,8 @@ def described(tasks: Mapping[str, Task], manifest: Manifest) -> dict[str, Task]:
     limit = min(MAX_DESCRIPTION, MAX_DESCRIPTIONS // max(len(texts), 1))
 
     def page(key: str) -> Task:
-        lines = [_short(texts.get(key, ""), limit), owners[key] and f"Owner: {owners[key]}"]
+        note = _short(mask(notes.get(key, ""), hidden), min(MAX_NOTE, MAX_DESCRIPTIONS // max(len(notes), 1)))
+        lines = [_short(texts.get(key, ""), limit), note, owners[key] and f"Owner: {owners[key]}"]
         doc = "\n\n".join(MARKDOWN.sub(r"\\\g<0>", line) for line in lines if line)
         return replace(tasks[key], doc=doc, owner=owners[key] if owners_fit else "")
 

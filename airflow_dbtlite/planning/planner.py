@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import networkx as nx
 
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.manifest.audits import describe, plan_audits
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.nodes import BUILT, TESTS, Node
 from airflow_dbtlite.manifest.order import waits_for
@@ -43,6 +44,8 @@ def make_plan(
         running = {key: manifest.nodes[key] for key in sorted(share_of(chain.own, selected, graph))}
     warnings = (*selection.warnings, *_problems(running.values(), manifest))
     candidates = {key: _candidate(node, manifest, running, options.tests) for key, node in running.items()}
+    audits = plan_audits(graph, running)
+    candidates |= {test: candidates[key] for key, audit in audits.items() for test in audit.before}
     ids = assign_ids(candidates.values(), options.prefix)
     task_of = {key: ids[candidate] for key, candidate in candidates.items()}
     members: dict[str, list[Node]] = defaultdict(list)
@@ -81,7 +84,8 @@ def make_plan(
     assets = plan_assets(manifest, graph, task_of, order, namespaces) if namespaces else Assets()
     if chain:
         assets.at_end[chain.uri] = (RUN_START, *task_ids)
-    return Plan(described(tasks, manifest), tuple(sorted(nested)), assets, warnings)
+    notes = {task_of[key]: describe(audit, graph) for key, audit in audits.items()}
+    return Plan(described(tasks, manifest, notes), tuple(sorted(nested)), assets, warnings)
 
 
 def _running(manifest: Manifest, graph: Graph, options: PlanOptions, keys: Iterable[str]) -> dict[str, Node]:

@@ -27,7 +27,9 @@ class RelationResolver(Struct, frozen=True):
 
     def whole(self, node: Node) -> Relation:
         """Return the relation that the node is read from, with all its rows."""
-        return (self.deferred and self.deferred(node)) or self.to_write(node)
+        return (
+            self.redirected.get(node.unique_id) or (self.deferred and self.deferred(node)) or self.own(node)
+        )
 
     def to_read(self, node: Node, cte: Relation | None = None) -> Relation:
         """Return the relation that `ref` or `source` gives. For an ephemeral model, that is `cte`."""

@@ -21,6 +21,7 @@ from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.dialect import Dialect
 from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
 from airflow_dbtlite.warehouses.relation import Relation
+from airflow_dbtlite.warehouses.wap import WapSupport
 
 __all__ = ["Outcome", "Response", "Session", "TextRows", "ViewPolicy", "Warehouse"]
 
@@ -73,6 +74,7 @@ class Warehouse(ABC):
     begins_implicitly: ClassVar[bool] = False
     quotes_seed_columns: ClassVar[bool] = True  # unless `quote_columns` says otherwise
     is_embedded: ClassVar[bool] = False  # each process opens the database for itself
+    supports_wap: ClassVar[bool] = False  # its sessions have `wap_support`
     appends_comments: ClassVar[bool] = False  # where the query history drops a leading comment
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
@@ -207,9 +209,25 @@ class Session(ABC):
     def set_query_origin(self, origin: Mapping[str, str], config: Mapping[str, Any]) -> None:  # noqa: B027
         """Set the query tag for the next node, from its `origin` and `config`, where queries have tags."""
 
+    @contextmanager
+    def for_another_node(self) -> Iterator[Self]:
+        """Let the block label its statements as another node's."""
+        comment, query_ids, self.query_ids = self.comment, self.query_ids, []
+        try:
+            yield self
+        finally:
+            self.comment, self.query_ids = comment, query_ids
+
     def run_python(self, code: str, model: Mapping[str, Any], path: str, line: int) -> Response:
         """Run a Python model's code, which ends by writing a table. It starts at this line of this file."""
         raise CompileError(f"Python models are not supported on {self._warehouse.type}.")
+
+    def wap_support(self) -> WapSupport:
+        raise CompileError(f"`wap` is not supported on {self._warehouse.type}.")
+
+    def in_place_of(self, relation: Relation) -> Relation:
+        """Return what holds the relation's rows for this session: itself, unless `wap` has a candidate."""
+        return relation
 
     def mark_borrowing(self, view: Relation) -> None:  # noqa: B027
         """Note that a view may read another target's relations, where it could stop their rebuilds."""

@@ -9,6 +9,7 @@ from itertools import groupby
 from airflow_dbtlite.cli.session import CommandSession
 from airflow_dbtlite.compiler.validation.preflight import preflight
 from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.manifest.audits import describe, plan_audits
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.lookup import BUILT_IN, Candidate, MacroIndex
 
@@ -19,7 +20,10 @@ def execute(session: CommandSession) -> bool:
     if session.options.macro:
         explain_macro(session.manifest, session.options.macro, session.display.write)
         return True
-    return check_project(session.manifest, session.choose(), session.display.write)
+    chosen = session.choose()
+    for key, audit in plan_audits(session.graph, chosen).items():
+        session.display.write(f"{key}: {describe(audit, session.graph)}")
+    return check_project(session.manifest, chosen, session.display.write)
 
 
 def check_project(manifest: Manifest, chosen: Collection[str], write: Write) -> bool:

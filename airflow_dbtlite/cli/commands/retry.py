@@ -11,6 +11,7 @@ import msgspec
 from airflow_dbtlite.cli.options import Options
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.execution.artifacts.builder import RUN_RESULTS
+from airflow_dbtlite.execution.results import WAP_KEY
 from airflow_dbtlite.masking import MASK
 from airflow_dbtlite.templating.invocation import Batches
 
@@ -28,6 +29,7 @@ class _Result(msgspec.Struct):
     unique_id: str
     status: str
     batch_results: Batches | None = None
+    adapter_response: dict[str, Any] = {}
 
 
 class _RunResults(msgspec.Struct):
@@ -65,8 +67,11 @@ def resume(options: Options, folder: Any) -> tuple[Options, dict[str, Batches | 
     if options.profiles_dir is None and Path(args.get("profiles_dir") or "", "profiles.yml").is_file():
         inherited["profiles_dir"] = Path(args.get("profiles_dir") or "").resolve()
 
+    # A test that a withheld build passed says nothing of the next build.
     unfinished = {
-        result.unique_id: result.batch_results for result in previous.results if result.status in UNFINISHED
+        result.unique_id: result.batch_results
+        for result in previous.results
+        if result.status in UNFINISHED or result.adapter_response.get(WAP_KEY) == "withheld"
     }
     return replace(options, which=args["which"], **inherited), unfinished
 

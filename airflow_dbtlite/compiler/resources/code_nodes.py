@@ -15,8 +15,9 @@ from airflow_dbtlite.compiler.patches import Patch, Patches
 from airflow_dbtlite.compiler.resources.functions import with_signatures
 from airflow_dbtlite.compiler.resources.python_models import read_python
 from airflow_dbtlite.compiler.validation.contracts import with_contract
+from airflow_dbtlite.compiler.validation.wap import check_wap
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import Node, Problem, ResourceType
+from airflow_dbtlite.manifest.nodes import REFERABLE, Node, Problem, ResourceType
 from airflow_dbtlite.project.packages import SQL, File, Package
 from airflow_dbtlite.project.yaml.entries import Entry
 from airflow_dbtlite.templating.jinja.blocks import find_blocks
@@ -54,6 +55,8 @@ def finished(builder: Builder, patches: Patches, rendered: Rendered, patch: Patc
     if (node := draft.node).resource_type == "model" and node.config["contract"]["enforced"] is True:
         details = node.details | {"contract_checksum": checksums.of_contract(node)}
         draft = replace(draft, node=replace(node, details=details))
+    if node.resource_type in REFERABLE and node.config["enabled"]:
+        check_wap(builder.engine, node, (*below, *rendered.calls), builder.note)
     return _checked(builder, draft)
 
 

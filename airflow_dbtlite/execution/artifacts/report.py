@@ -13,7 +13,7 @@ import jinja2
 
 from airflow_dbtlite.execution.artifacts.timeline import Span, Timeline, Waits, timeline_of
 from airflow_dbtlite.execution.nodes.freshness import NEVER
-from airflow_dbtlite.execution.results import VERSION_KEY, Result
+from airflow_dbtlite.execution.results import VERSION_KEY, WAP_KEY, Result
 from airflow_dbtlite.manifest.impact import Impact, Reader
 from airflow_dbtlite.manifest.nodes import Freshness, Node
 from airflow_dbtlite.manifest.store import Manifest
@@ -82,6 +82,7 @@ def render(
     impact = Impact(manifest)
     problems = [_problem(result, manifest, impact, skipped) for result in troubled[:MAX_PROBLEMS]]
     checks = (result for result in ranked if result.unique_id.startswith("source."))
+    built = [result for result in results if not result.unique_id.startswith("test.")]
     page = _template().render(
         secrets=secrets(hidden),
         nodes=nodes,
@@ -94,6 +95,10 @@ def render(
         problems=sorted(problems, key=lambda problem: (not problem.result.failed, -len(problem.blocked))),
         more_problems=len(troubled) - len(problems),
         live=_live_tables(troubled, nodes, impact),
+        unusual={
+            outcome: [r.unique_id for r in built if r.adapter_response.get(WAP_KEY) == outcome]
+            for outcome in ("withheld", "forced", "untested")
+        },
         earlier=earlier,
         has_docs=has_docs,
         max_blocked=MAX_BLOCKED,
@@ -165,7 +170,12 @@ def _problem(result: Result, manifest: Manifest, impact: Impact, skipped: Mappin
 def _live_tables(results: Sequence[Result], nodes: Mapping[str, Node], impact: Impact) -> list[LiveTable]:
     tests = defaultdict(list)
     for result in results:
-        if result.status == "fail" and (test := nodes.get(result.unique_id)) and test.resource_type == "test":
+        if (
+            result.status == "fail"
+            and not result.is_withheld
+            and (test := nodes.get(result.unique_id))
+            and test.resource_type == "test"
+        ):
             for table in impact.subjects(test):
                 if table.relation_name:
                     tests[table.unique_id].append(test.name)

@@ -114,7 +114,7 @@ def test(context: RunContext, node: Node) -> Result:
         is_error = context.invocation.warn_error_options.is_error("LogTestResult", "RunResultWarning")
         status, rule = "fail" if is_error else "warn", f"it warns if {config['warn_if']}"
     failures = 0 if status == "pass" else int(row["failures"])
-    relation = str(context.relations.to_write(node)) if _writes(context, node) else None
+    relation = str(context.relations.to_write(node)) if writes(context, node) else None
     message = None
     if status != "pass":
         rows = f" See them with: select * from {relation}" if relation else ""
@@ -140,7 +140,8 @@ def _verdict(row: Mapping[str, Any], name: str) -> bool:
     return word in ("true", "t", "1", "yes", "y", "on")
 
 
-def _writes(context: RunContext, node: Node) -> bool:
+def writes(context: RunContext, node: Node) -> bool:
+    """Tell whether running the node builds a relation. For a test, that is its stored failures."""
     stored = node.config.get("store_failures", True)
     return (
         bool(context.invocation.store_failures if stored is None else stored) or node.resource_type != "test"
@@ -150,7 +151,7 @@ def _writes(context: RunContext, node: Node) -> bool:
 def prepare(context: RunContext) -> None:
     """Create the node's schema and lock its relation, before its SQL is rendered and looks at either."""
     node = context.node
-    if node is None or not _writes(context, node):
+    if node is None or not writes(context, node):
         return
     for clash in (problem for problem in node.problems if problem.is_clash):
         raise CompileError(clash.message)

@@ -40,6 +40,7 @@ class BatchContext(RunContext):
         self.relations = outer.relations.within((start, end))
         is_last = index == len(batches) - 1
         self._held = held and not is_last
+        self.audit, self.ends_build = outer.audit, is_last
         self.batch_id = start.strftime(ID_FORMATS[node.config["batch_size"]])
         config = self.config
         config["__dbt_internal_microbatch_event_time_start"] = start
@@ -54,7 +55,7 @@ class BatchContext(RunContext):
 
     def stage_in(self, node: Node, staging: Relation, number: int) -> None:
         """Build into a helper table. Hooks, grants and comments are for the model's own."""
-        self.relations = self.relations.redirecting(node, staging)
+        self.relations, self.audit = self.relations.redirecting(node, staging), None
         self.config |= {"pre-hook": [], "post-hook": [], "grants": {}, "persist_docs": {}}
         self.config["__dbt_internal_staged_batch"] = number
 
@@ -106,9 +107,9 @@ def build(context: RunContext, node: Node) -> Result:
     # A later run would take a table that holds only its first batches for a whole one. A command's window
     # adds to what exists, so there each batch can commit by itself, unless it replaces a table.
     is_window = bool(invocation.event_time and not invocation.data_interval)
-    held = from_begin and not resumes and (replaces or not is_window)
+    held = bool(context.audit) or (from_begin and not resumes and (replaces or not is_window))
     staging = None
-    if held and len(batches) > 1:
+    if held and from_begin and not resumes and len(batches) > 1:
         staging = BatchContext(context, node, batches, 0, held=False).call("_begin_staged_batches")
 
     errors: list[CompileError | WarehouseError] = []

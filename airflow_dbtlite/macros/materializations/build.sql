@@ -6,24 +6,35 @@
   {% do _run_outside_hooks(kind, pre_hooks) %}
   {% do run_hooks(pre_hooks, inside_transaction=true) %}
   {% set existing_relation = load_cached_relation(this) %}
+  {% do adapter.wap_start() %}
   {% do caller() %}
+  {% set ignored = [] if not post_hooks or _has_outside_hooks(kind) else post_hooks | selectattr('transaction', 'false') | list %}
+  {% set hooks = adapter.wap_audit(post_hooks | reject('in', ignored) | list) %}
   {% set is_new = (should_full_refresh() if rebuilds is none else rebuilds)
     or existing_relation is none or existing_relation.type != target_relation.type %}
   {# A view has no indexes, and a materialized view's are part of its definition. #}
   {% if is_new and target_relation.is_table and config.get('indexes') %}
     {% do create_indexes(target_relation) %}
   {% endif %}
-  {% for step in _closing_steps(kind) %}
+  {% for step in _closing_steps(kind) if hooks is not none %}
     {% if step == 'grants' %}
       {% do apply_grants(target_relation, config.get('grants'), should_revoke(existing_relation, is_new)) %}
     {% elif step == 'docs' %}
       {% do persist_docs(target_relation, model) %}
     {% else %}
-      {% do run_hooks(post_hooks, inside_transaction=true) %}
+      {% do run_hooks(hooks, inside_transaction=true) %}
     {% endif %}
   {% endfor %}
   {% do adapter.commit() %}
-  {% do _run_outside_hooks(kind, post_hooks) %}
+  {% do _run_outside_hooks(kind, (hooks or []) + ignored) %}
+{% endmacro %}
+
+{% macro _has_outside_hooks(kind) %}
+  {{ return(adapter.dispatch('_has_outside_hooks', 'dbt')(kind)) }}
+{% endmacro %}
+
+{% macro default___has_outside_hooks(kind) %}
+  {{ return(true) }}
 {% endmacro %}
 
 {% macro _run_outside_hooks(kind, hooks) %}

@@ -18,19 +18,27 @@
 {% macro _apply_new_rows(target_relation, sql, strategy_sql) %}
   {% set on_schema_change = incremental_validate_on_schema_change(config.get('on_schema_change')) %}
   {% set held = config.get('__dbt_internal_held_batches') %}
-  {% set new_rows = adapter.dispatch('_stage_held_batch', 'dbt')(target_relation, sql, held) if held is not none else _stage_new_rows(target_relation, sql) %}
-  {% if not (config.get('contract') or {}).get('enforced') %}
-    {% do adapter.expand_target_column_types(new_rows, target_relation) %}
+  {% if held and adapter.wap_uses_copy() %}
+    {% if 'table' in held %}
+      {% call statement() %}drop table {{ held.pop('table').render() }}{% endcall %}
+    {% endif %}
+    {% set held = none %}
   {% endif %}
-  {% set columns = process_schema_changes(on_schema_change, new_rows, target_relation) %}
-  {% call statement('main') %}
-    {{- strategy_sql({
-      'target_relation': target_relation,
-      'temp_relation': new_rows,
-      'unique_key': config.get('unique_key'),
-      'dest_columns': columns or adapter.get_columns_in_relation(target_relation),
-      'incremental_predicates': config.get('predicates') or config.get('incremental_predicates'),
-    }) -}}
+  {% set new_rows = adapter.dispatch('_stage_held_batch', 'dbt')(target_relation, sql, held) if held is not none else _stage_new_rows(target_relation, sql) %}
+  {% call adapter.wap_change() %}
+    {% if not (config.get('contract') or {}).get('enforced') %}
+      {% do adapter.expand_target_column_types(new_rows, target_relation) %}
+    {% endif %}
+    {% set columns = process_schema_changes(on_schema_change, new_rows, target_relation) %}
+    {% call statement('main') %}
+      {{- strategy_sql({
+        'target_relation': target_relation,
+        'temp_relation': new_rows,
+        'unique_key': config.get('unique_key'),
+        'dest_columns': columns or adapter.get_columns_in_relation(target_relation),
+        'incremental_predicates': config.get('predicates') or config.get('incremental_predicates'),
+      }) -}}
+    {% endcall %}
   {% endcall %}
   {# The batches of a microbatch model share a session, so these would pile up until it ends. #}
   {% if not held or held['is_last'] or 'table' not in held %}

@@ -12,10 +12,12 @@
   {% do store_result('agate_table', response='OK', agate_table=rows) %}
 
   {% call _with_hooks('seed', target_relation) %}
-    {% set text = adapter.dispatch('_fill_seed', 'dbt')(existing_relation, full_refresh, rows) %}
-    {% set code = 'CREATE' if full_refresh else 'INSERT' %}
-    {% call noop_statement('main', code ~ ' ' ~ rows | length, code, rows | length) %}
-      {{- text -}}
+    {% call adapter.wap_change() %}
+      {% set text = adapter.dispatch('_fill_seed', 'dbt')(existing_relation, full_refresh, rows) %}
+      {% set code = 'CREATE' if full_refresh else 'INSERT' %}
+      {% call noop_statement('main', code ~ ' ' ~ rows | length, code, rows | length) %}
+        {{- text -}}
+      {% endcall %}
     {% endcall %}
   {% endcall %}
 

@@ -153,6 +153,7 @@ class ProjectOperator(sdk.BaseOperator):
             event_time=this.parameters.event_time,
             logical_date=versions.logical_date(context),
             full_refresh=this.parameters.full_refresh,
+            publishes_anyway=this.parameters.publish_anyway,
             warn_error_options=WarnErrorOptions.of_project(self._project.manifest.settings.flags),
             selected=lambda: this.among(self._selected()),
             args=this.args(),
@@ -178,10 +179,30 @@ class ProjectOperator(sdk.BaseOperator):
             from airflow_dbtlite.execution.executor import GraphExecutor
 
             find = self._project.manifest.node
+            runner.audits = self._audits(keys)
             executor = GraphExecutor(
-                runner.run, finished=log_result, continues=lambda key: find(key).continues_on_error
+                runner.run,
+                finished=log_result,
+                continues=lambda key: find(key).continues_on_error,
+                ahead=runner.result_ahead,
             )
-            return executor.run(in_sequence(list(map(find, keys))))
+            # A hand-made task need not list its nodes' own tests.
+            order = [each for key in keys for each in (key, *runner.audits.get(key, ()))]
+            return executor.run(in_sequence(list(map(find, order))))
+
+    def _audits(self, keys: Sequence[str]) -> dict[str, Sequence[str]]:
+        """Return the tests that each of these `wap` nodes must pass before it is published."""
+        manifest = self._project.manifest
+        if not (nodes := [key for key in keys if manifest.node(key).is_wap]):
+            return {}
+        if self._project.options:
+            return {nodes[0]: [key for key in keys if key.startswith("test.")]}
+        from airflow_dbtlite.manifest.audits import plan_audits
+        from airflow_dbtlite.manifest.graph import Graph
+
+        # What the DAG builds elsewhere is not known, so only a node's ancestors count as built.
+        plans = plan_audits(Graph(manifest.nodes), manifest.nodes)
+        return {key: plans[key].before for key in nodes}
 
     @contextmanager
     def _runner(self, context: sdk.Context, **changes: Any) -> Iterator[Runner]:

@@ -29,6 +29,9 @@ def lineage_of(project: Project, results: Sequence[Result], sql: str) -> Operato
     namespace = plugin.lineage_namespace.format_map(plugin.lineage_members(fields))
     nodes = [manifest.node(result.unique_id) for result in results if result.status != "skipped"]
 
+    withheld = {result.unique_id for result in results if result.is_withheld}
+    built = [node for node in nodes if node.resource_type in REFERABLE and node.unique_id not in withheld]
+
     def name(node: Node) -> str:
         return plugin.lineage_name(f"{node.database or fields['database']}.{node.schema}.{node.alias}")
 
@@ -39,7 +42,7 @@ def lineage_of(project: Project, results: Sequence[Result], sql: str) -> Operato
             InputDataset(namespace, name(table), inputFacets=_quality(checks.get(key)))
             for key, table in read.items()
         ],
-        outputs=[OutputDataset(namespace, name(node)) for node in nodes if node.resource_type in REFERABLE],
+        outputs=[OutputDataset(namespace, name(node)) for node in built],
         job_facets={"sql": sql_job.SQLJobFacet(query=sql)} if sql else {},
     )
 

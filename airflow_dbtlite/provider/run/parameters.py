@@ -55,6 +55,11 @@ FORM: Mapping[str, Mapping[str, Any]] = {
         "type": "boolean",
         "description": "Build on stale sources. Their gates only warn.",
     },
+    "publish_anyway": {
+        "default": False,
+        "type": "boolean",
+        "description": "Publish wap nodes before their tests. A failed test still fails its task.",
+    },
 }
 
 
@@ -76,6 +81,7 @@ class Parameters(Struct, frozen=True):
     full_refresh: bool = False
     event_time: Window | None = None
     pass_gates: bool = False
+    publish_anyway: bool = False
 
     @classmethod
     def of(cls, context: sdk.Context) -> Parameters:
@@ -93,6 +99,7 @@ class Parameters(Struct, frozen=True):
             _switch(given, "full_refresh"),
             _window(given),
             _switch(given, "pass_gates"),
+            _switch(given, "publish_anyway"),
         )
 
 

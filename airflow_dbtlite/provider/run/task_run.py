@@ -77,6 +77,7 @@ class TaskRun:
             "event_time_start": start,
             "event_time_end": end,
             "pass_gates": given.pass_gates,
+            "publish_anyway": given.publish_anyway,
         }
         return {
             "vars": {key: sdk.redact(v, key) for key, v in {**self._project.vars, **self._vars}.items()},

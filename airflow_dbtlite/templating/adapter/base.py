@@ -11,6 +11,7 @@ from airflow_dbtlite.templating.adapter.behavior import Switch, switches
 from airflow_dbtlite.templating.adapter.ddl import DdlMethods
 from airflow_dbtlite.templating.adapter.host import Host
 from airflow_dbtlite.templating.adapter.snapshots import SnapshotMethods
+from airflow_dbtlite.templating.adapter.wap import WapMethods
 from airflow_dbtlite.templating.context.seeds import column_kind, load_rows
 from airflow_dbtlite.templating.context.tables import QueryTable, data_of
 from airflow_dbtlite.warehouses.base import Session, ViewPolicy
@@ -67,7 +68,7 @@ class Cursor:
         return list(self._rows)
 
 
-class Adapter(DdlMethods, SnapshotMethods):
+class Adapter(DdlMethods, SnapshotMethods, WapMethods):
     """dbt's adapter methods, and ours for the built-in macros. Most call a macro or the node's session."""
 
     def __init__(self, host: Host) -> None:
@@ -290,6 +291,8 @@ class Adapter(DdlMethods, SnapshotMethods):
     # Columns
 
     def get_columns_in_relation(self, relation: Relation) -> list[Column]:
+        if self._host.session:
+            relation = self._host.session.in_place_of(relation)
         return self._call("get_columns_in_relation", relation) or []
 
     def get_pseudocolumns_for_relation(self, relation: Relation) -> list[Column]:

@@ -22,6 +22,8 @@ class Host(Protocol):
     warehouse: type[Warehouse]
     node: Node | None
     session: Session | None  # None while parsing
+    audit: Any  # of a `wap` build, or None
+    ends_build: bool  # false for a batch that is not the last
 
     @property
     def config(self) -> dict[str, Any]:

@@ -142,6 +142,8 @@ class PackageMacros(Mapping[str, Callable[..., Any]]):
 class MacroContext(ValueScope, ABC):
     """dbt's Jinja context, with macros, `ref` and `adapter`. The base of ParseContext and RunContext."""
 
+    audit: Any = None
+    ends_build = True
     var_advice = (
         "Add it under `vars` in dbt_project.yml, pass it with --vars or the DAG's `vars`, or give a default."
     )

@@ -20,6 +20,7 @@ from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT, quote_text
 from airflow_dbtlite.warehouses.duckdb.files import external_location
 from airflow_dbtlite.warehouses.duckdb.profile import DuckDBProfile, is_duckdb_error
 from airflow_dbtlite.warehouses.duckdb.relation import DuckDBColumn, DuckDBRelation
+from airflow_dbtlite.warehouses.duckdb.wap import DuckDBWap
 from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError, Response
 from airflow_dbtlite.warehouses.relation import Relation
 
@@ -39,6 +40,7 @@ class DuckDBWarehouse(Warehouse):
     seed_types = {**Warehouse.seed_types, "huge": "hugeint"}
     reads_seed_file = True
     is_embedded = True
+    supports_wap = True
     refused_source_keys = ("plugin",)
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
@@ -180,6 +182,9 @@ class DuckDBSession(Session):
         log.info("Running %s in a child process", path)
         run_model(self._warehouse, self._query, code, model["raw_code"], path, line)
         return Response("OK")
+
+    def wap_support(self) -> DuckDBWap:
+        return DuckDBWap(self._query)
 
     def type_name(self, type_code: Any) -> str:
         return str(type_code)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from io import BytesIO
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.masking import MASK, mask
@@ -135,17 +136,22 @@ def copy_batches(rows: TextRows) -> Iterator[bytes]:
 
 def relay_copy(connection: Any, source: str, target: str) -> None:
     """Feed the output of one `copy` to another."""
+    stream_copy(connection, source, buffer := BytesIO())
+    buffer.seek(0)
+    stream_copy(connection, target, buffer)
+
+
+def stream_copy(connection: Any, sql: str, stream: IO[bytes]) -> None:
+    """Run a `copy` that ends with `to stdout` into the stream, or any other from it."""
     with plain_cursor(connection) as cursor:
         if is_psycopg2(connection):
-            buffer = BytesIO()
-            cursor.copy_expert(source, buffer)
-            buffer.seek(0)
-            cursor.copy_expert(target, buffer)
+            cursor.copy_expert(sql, stream)
             return
-        with cursor.copy(source) as copy:
-            data = b"".join(copy)
-        with cursor.copy(target) as copy:
-            copy.write(data)
+        with cursor.copy(sql) as copy:
+            if sql.endswith("to stdout"):
+                stream.writelines(copy)
+            else:
+                shutil.copyfileobj(stream, copy)
 
 
 def _copy_column(cells: tuple[Any, ...]) -> Sequence[str]:

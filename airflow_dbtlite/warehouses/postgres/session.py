@@ -28,6 +28,7 @@ from airflow_dbtlite.warehouses.postgres.driver import (
     plain_cursor,
     rejected_row,
     relay_copy,
+    stream_copy,
 )
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import (
     MARK_BORROWING,
@@ -42,6 +43,7 @@ from airflow_dbtlite.warehouses.postgres.relation import (
     stored_name,
 )
 from airflow_dbtlite.warehouses.relation import Relation
+from airflow_dbtlite.warehouses.wap import WapSupport
 
 if TYPE_CHECKING:
     from airflow_dbtlite.warehouses.postgres.warehouse import PostgresWarehouse
@@ -110,6 +112,13 @@ class PostgresSession(Session):
 
     def type_name(self, type_code: Any) -> str:
         return TYPE_NAMES.get(type_code, f"unknown type_code {type_code}")
+
+    def wap_support(self) -> WapSupport:
+        from airflow_dbtlite.warehouses.postgres.wap import PostgresWap
+
+        return PostgresWap(
+            self._query, lambda *copy: self._call(lambda: stream_copy(self._connection, *copy))
+        )
 
     def mark_borrowing(self, view: Relation) -> None:
         self.execute(MARK_BORROWING.format(view.render()))

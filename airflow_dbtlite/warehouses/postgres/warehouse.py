@@ -51,6 +51,7 @@ class PostgresWarehouse(Warehouse):
     dialect = DIALECT
     max_name_bytes = MAX_NAME_BYTES
     begins_implicitly = True
+    supports_wap = True
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
         super().__init__(connect, file=file)

@@ -6,8 +6,8 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -34,6 +34,7 @@ from airflow_dbtlite.warehouses.snowflake.statements import (
     controls_transaction,
     head,
 )
+from airflow_dbtlite.warehouses.snowflake.wap import SnowflakeWap
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +76,7 @@ class SnowflakeWarehouse(Warehouse):
     unsupported_constraints = frozenset({"check"})
     quotes_seed_columns = False
     records_last_change = True
+    supports_wap = True
     appends_comments = True
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
@@ -176,6 +178,15 @@ class SnowflakeSession(Session):
                 raise CompileError(f"snowflake_warehouse must be a warehouse's name, not {name!r}.")
             self._virtual_warehouse = stored_name(name)
 
+    @contextmanager
+    def for_another_node(self) -> Iterator[Self]:
+        own = self._origin, self._node_tag, self._virtual_warehouse
+        try:
+            with super().for_another_node():
+                yield self
+        finally:
+            self._origin, self._node_tag, self._virtual_warehouse = own
+
     def begin(self) -> None:
         """Do nothing: as under dbt, only a `begin` in the SQL opens a transaction."""
 
@@ -199,6 +210,9 @@ class SnowflakeSession(Session):
     def run_python(self, code: str, model: Mapping[str, Any], path: str, line: int) -> Response:
         self._state.before(["call"])
         return [self.execute(sql) for sql in procedures.statements(code, model["config"])][-1].response
+
+    def wap_support(self) -> SnowflakeWap:
+        return SnowflakeWap(self.execute)
 
     def find_relation(self, relation: Relation) -> Relation | None:
         if stored_path(relation) not in self._found:

@@ -11,7 +11,7 @@
     {{ return(load_csv_rows(model, rows)) }}
   {% endif %}
   {% set definition = _seed_columns(model, rows) %}
-  {% call(staged) _staged_seed(model, rows, definition) %}
+  {% call(staged) _staged_seed(model, rows, definition, stands_in=adapter.wap_is_pending()) %}
     {% if existing_relation is not none and not existing_relation.is_table %}
       {% do adapter.drop_relation(existing_relation) %}
     {% endif %}
@@ -57,12 +57,17 @@
 {%- endmacro %}
 
 {# After a failure the table goes with the connection. #}
-{% macro _staged_seed(model, rows, definition) %}
+{% macro _staged_seed(model, rows, definition, stands_in=false) %}
+  {% set use = caller %}
   {% set staged = this.incorporate(type='table').with_suffix('__dbt_tmp' ~ _moment()) %}
   {% do _run_seed_statement('create temporary table ' ~ staged.render() ~ ' ' ~ definition) %}
   {% do adapter.copy_rows(staged, get_seed_column_quoted_csv(model, rows.column_names), rows) %}
-  {% do caller(staged) %}
-  {% do _run_seed_statement('drop table if exists ' ~ staged.render()) %}
+  {% if stands_in %}
+    {% call adapter.wap_stand_in(staged) %}{% do use(staged) %}{% endcall %}
+  {% else %}
+    {% do use(staged) %}
+    {% do _run_seed_statement('drop table if exists ' ~ staged.render()) %}
+  {% endif %}
 {% endmacro %}
 
 {% macro _run_seed_statement(text) %}

@@ -5,8 +5,12 @@
   {{ return(['grants', 'hooks', 'docs'] if kind == 'view' else ['grants', 'docs', 'hooks']) }}
 {% endmacro %}
 
+{% macro snowflake___has_outside_hooks(kind) %}
+  {{ return(kind in ('seed', 'snapshot')) }}
+{% endmacro %}
+
 {% macro snowflake___run_outside_hooks(kind, hooks) %}
-  {% if kind in ('seed', 'snapshot') %}
+  {% if _has_outside_hooks(kind) %}
     {% do run_hooks(hooks, inside_transaction=false) %}
   {% elif hooks | selectattr('transaction', 'false') | list %}
     {% do adapter.log_warning(

@@ -23,8 +23,10 @@
 
 {% macro snowflake___stage_new_rows(target_relation, sql) %}
   {% set kind = dbt_snowflake_get_tmp_relation_type(config.get('incremental_strategy'), config.get('unique_key'), 'sql') %}
+  {# The rows that were tested are the ones to publish, so each batch keeps its own until then. #}
+  {% set kind = 'table' if adapter.wap_is_pending() else kind %}
   {# Other sessions see a transient table, so overlapping runs must not share its name. #}
-  {% set named = make_temp_relation(target_relation, '__dbt_tmp' ~ (_moment() if kind == 'transient' else '')) %}
+  {% set named = make_temp_relation(target_relation, '__dbt_tmp' ~ (_moment() if kind == 'transient' or adapter.wap_is_pending() else '')) %}
   {% set new_rows = resolve_incremental_tmp_relation(named.incorporate(type='view' if kind == 'view' else 'table')) %}
   {% call statement() %}
     {%- if kind == 'view' %}{{ snowflake__create_view_as_with_temp_flag(new_rows, sql, true) }}

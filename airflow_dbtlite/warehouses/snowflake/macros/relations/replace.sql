@@ -8,6 +8,13 @@
       {% do exceptions.raise_compiler_error('The earlier batches in ' ~ target_relation ~ ' were not found, so the build stops.') %}
     {% endif %}
     {% call statement(statement_name) %}{{ get_create_table_as_sql(true, target_relation, sql) }}{% endcall %}
+  {% elif adapter.wap_is_pending() %}
+    {% do adapter.run_sql_header() %}
+    {% set candidate = make_temp_relation(target_relation, '__dbt_wap') %}
+    {% call statement(statement_name) %}{{ _create_helper('temporary ' ~ _kind_of(candidate), candidate, sql) }}{% endcall %}
+    {% call adapter.wap_stand_in(candidate) %}
+      {% do _build_relation(existing_relation, target_relation, sql if candidate.is_view else 'select * from ' ~ candidate.render()) %}
+    {% endcall %}
   {% elif existing_relation is none %}
     {% set text = get_create_sql(target_relation, sql) %}
     {% set is_from_hook = pre_hooks and load_cached_relation(target_relation) is not none %}
