@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from benchmarks.cases import building, compiling, growth, importing, rebuilding, running
+from benchmarks.cases import building, compiling, growth, importing, publishing, rebuilding, running
 from benchmarks.report import Report
 from benchmarks.workbench import Workbench
 
@@ -29,6 +29,7 @@ CASES = {
     "seed": Case(building.seed, ("dbt",)),
     "rebuild": Case(rebuilding.rebuild, ("dbt",)),
     "views": Case(rebuilding.views),
+    "wap": Case(publishing.wap),
     "many": Case(importing.many_projects),
     "growth": Case(growth.growth),
     "chain": Case(growth.chain),

@@ -85,7 +85,7 @@ task ids:
   none: [exposure.board, freshness.raw.orders, model.Net_sales-1b26aeee, model.orders, model.prices.v1, model.prices.v2,
     run_end, run_start, seed.countries, snapshot.history]
 group ids: [exposures, marts, seeds, snapshots, sources, staging]
-run parameters: [event_time_end, event_time_start, exclude, full_refresh, pass_gates, select, selector, vars]
+run parameters: [event_time_end, event_time_start, exclude, full_refresh, pass_gates, publish_anyway, select, selector, vars]
 asset URIs:
   duckdb: ['x-dbtlite://duckdb_default/main/countries', 'x-dbtlite://duckdb_default/main/history', 'x-dbtlite://duckdb_default/main/net%20sales',
     'x-dbtlite://duckdb_default/main/orders', 'x-dbtlite://duckdb_default/main/prices_v1', 'x-dbtlite://duckdb_default/main/prices_v2',

@@ -10,7 +10,7 @@ import yaml
 
 import airflow_dbtlite
 from tests.support import airflow_worker
-from tests.support.examples import EXAMPLES, deployed
+from tests.support.examples import EXAMPLES, deployed, raw_data
 
 pytest_plugins = ["tests.support.airflow"]
 ROOT = Path(__file__).parents[1]
@@ -94,9 +94,7 @@ def test_a_python_example_imports(airflow, duckdb_project, example):
 def test_the_tutorials_dag_runs_to_green(airflow, duckdb_project):
     warehouse = {"conn_type": "duckdb", "host": str(duckdb_project.duckdb_file)}
     environment = {"AIRFLOW_CONN_SHOP_WAREHOUSE": json.dumps(warehouse)}
-    duckdb_project.sql(
-        (EXAMPLES / "shop_raw_data.sql").read_text().replace("{{ params.hours_late | int }}", "0")
-    )
+    duckdb_project.sql(raw_data(hours_late=0))
     airflow.file.unlink(missing_ok=True)
     with deployed(airflow.file.parent) as folder:
         (folder / "shop_dag.py").write_text(block("tutorial.md", "python"))

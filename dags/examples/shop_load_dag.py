@@ -1,4 +1,7 @@
-"""Stands in for the shop's loader. With `hours_late` over 24, the payments gate of `shop` fails."""
+"""Stands in for the shop's loader.
+
+With `hours_late` over 24, the payments gate of `shop` fails. With `bad_payment`, a test of its revenue does.
+"""
 
 try:
     from airflow.sdk import DAG, Param
@@ -9,7 +12,7 @@ from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 with DAG(
     dag_id="shop_load",
     schedule=None,
-    params={"hours_late": Param(0, type="integer", minimum=0)},
+    params={"hours_late": Param(0, type="integer", minimum=0), "bad_payment": Param(False, type="boolean")},
     doc_md=__doc__,
 ) as dag:
     SQLExecuteQueryOperator(

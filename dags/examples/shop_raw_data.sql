@@ -17,4 +17,5 @@ select *, now() at time zone 'UTC' - interval '{{ params.hours_late | int }} hou
 from (values
     (1, 1, 4200, 'paid'), (2, 2, 1850, 'paid'), (3, 3, 9900, 'paid'), (4, 3, 2500, 'refunded'),
     (5, 4, 3075, 'paid'), (6, 5, 1200, 'paid'), (7, 1, 640, 'paid')
+    {% if params.bad_payment %}, (8, 3, -990000, 'paid'){% endif %}
 ) as payments;

@@ -14,7 +14,7 @@ pytest_plugins = ["tests.support.airflow"]
 
 
 @pytest.mark.slow
-def test_the_demo_shows_a_blocked_branch_and_then_a_green_run(tmp_path, monkeypatch):
+def test_the_demo_shows_a_blocked_branch_a_green_run_and_a_withheld_table(tmp_path, monkeypatch):
     monkeypatch.setenv("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", f"sqlite:///{tmp_path}/users_own.db")
     (tmp_path / ".demo").mkdir()
     (tmp_path / ".demo/warehouse.duckdb").write_text("left by an interrupted demo")
@@ -22,13 +22,17 @@ def test_the_demo_shows_a_blocked_branch_and_then_a_green_run(tmp_path, monkeypa
     command = [sys.executable, "-m", "airflow_dbtlite", "demo"]
     output = subprocess.check_output(command, cwd=tmp_path, text=True, stderr=subprocess.STDOUT)
 
-    stale, fresh = output.split("2. The payments arrive")
+    _, stale, fresh, bad = re.split(r"(?m)^\d\. ", output)
     assert re.search(r"failed +freshness.raw.payments", stale)
     assert re.search(r"blocked +model.revenue_by_country", stale)
     assert re.search(r"success +model.customers", stale)
     assert "The run is green" in fresh
     assert re.search(r"Japan +1 +1 +99.00", fresh)
-    assert "127.0.0.1" in fresh
+    assert re.search(r"failed +model.revenue_by_country", bad)
+    assert "Not published, since revenue_is_positive did not pass" in bad
+    assert "The run is red" in bad
+    assert re.search(r"Japan +1 +1 +99.00", bad)
+    assert "127.0.0.1" in bad
     assert not (tmp_path / "users_own.db").exists()
 
 

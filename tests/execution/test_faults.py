@@ -2,7 +2,7 @@
 
 import signal
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import pytest
@@ -35,6 +35,7 @@ class Story:
     keeps_history: bool = False
     commits_each_row: bool = False
     relation: str = "app.m"
+    wap: bool = False
 
 
 def model(config, sql=SELECT, **options):
@@ -79,7 +80,16 @@ STORIES = {
         relation="app_dbt_test__audit.m",
     ),
 }
-
+# The stories that are left out differ from one of these only in a statement that `wap` passes on as it is.
+STORIES |= {
+    f"{name}, wap": replace(STORIES[name], wap=True, commits_each_row=False)
+    for name in (
+        *("view", "table", "seed", "append", "schema change"),
+        *("microbatch", "microbatch, full refresh", "snapshot"),
+    )
+}
+# It fails while raw.alarm has a row.
+AUDIT = {"tests/audit.sql": "select id from {{ ref('m') }}, raw.alarm"}
 
 CASES = [
     (name, warehouse)
@@ -94,18 +104,20 @@ class Stage:
 
     def __init__(self, project, story):
         self.project, self.story, self.n, self.observer = project, story, 0, None
-        hooks = HOOKS.replace("\n", "\n  ")
+        hooks = f"{HOOKS}+wap: {story.wap}".replace("\n", "\n  ")
         project.configure("".join(f"{kind}:{hooks}\n" for kind in ("models", "seeds", "snapshots")))
         project.write(
             {"models/raw.yml": "sources: [{name: raw, tables: [{name: t, config: {event_time: day}}]}]"}
         )
-        project.write(story.files)
+        project.write(story.files | (AUDIT if story.wap else {}))
         project.sql("""
             create schema raw; create table raw.hooks (n int); create table raw.t (id int, n int, day timestamp);
+            create table raw.alarm (raised int);
             insert into raw.t values (1, 0, '2024-01-01 12:00'), (2, 0, '2024-01-02 12:00')
         """)
         self.write_seed()
         self.runner, self.warehouse = faults.runner_for(project, **story.flags)
+        self.runner.audits = {story.node: ["test.shop.audit"]}
         self.build()
         self.query(f"create view raw.report as select id, n from {story.relation}")
         self.objects = self.list_objects()
@@ -135,6 +147,7 @@ class Stage:
     def build(self):
         result = self.runner.run(self.story.node)
         assert result.status in ("success", "warn"), result.message
+        assert result.adapter_response.get("wap") == ("published" if self.story.wap else None)
 
     def list_objects(self):
         if self.project.database:
@@ -215,3 +228,20 @@ def test_a_killed_process(staged):
             assert faults.exit_code_of_fork(stage.build) == -signal.SIGKILL
         seen.add(stage.check_recovery())
     assert seen >= {"old", "new"}
+
+
+@pytest.mark.parametrize(
+    "staged", [case for case in CASES if STORIES[case[0]].wap], ids=" on ".join, indirect=True
+)
+def test_no_fault_publishes_a_build_that_fails_its_test(staged):
+    stage, _ = staged
+    stage.advance()
+    stage.query("insert into raw.alarm values (1)")
+    with faults.around_statements(stage.project, faults.no_fault) as sent:
+        assert stage.runner.run(stage.story.node).is_withheld
+    for point in range(1, len(sent) + 1):
+        with faults.around_statements(stage.project, faults.drop_after(point)):
+            assert stage.runner.run(stage.story.node).failed
+        assert stage.state() == "old", sent[point - 1]
+    stage.query("delete from raw.alarm")
+    stage.check_recovery()

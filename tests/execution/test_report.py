@@ -11,6 +11,7 @@ from airflow_dbtlite.execution.artifacts.timeline import timeline_of
 from airflow_dbtlite.execution.results import Result, Timing
 from tests.support import airflow_shop
 from tests.support.airflow_shop import load
+from tests.support.examples import raw_data
 from tests.support.report import Report
 
 EXAMPLES = Path(__file__).parents[2] / "dags/examples"
@@ -75,8 +76,7 @@ def test_the_critical_path_follows_what_finished_last_and_a_long_pause_is_left_o
 
 def test_the_example_hook_logs_source_freshness_and_nothing_in_a_build(any_project):
     shutil.copytree(EXAMPLES / "shop", any_project.dir, dirs_exist_ok=True)
-    raw_data = (EXAMPLES / "shop_raw_data.sql").read_text()
-    any_project.sql(re.sub(r"{{.*}}", "30", raw_data))
+    any_project.sql(raw_data(hours_late=30))
     any_project.run("source freshness", fails=True)
     any_project.run("build")
     query = "select source, status, cast(round(age_seconds / 3600.0) as integer) from app.freshness_log order by 1"

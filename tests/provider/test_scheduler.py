@@ -13,7 +13,7 @@ from tests.support.airflow import AIRFLOW_2, connection, dag_file
 from tests.support.airflow_deployment import EDITED, HeldRun
 from tests.support.airflow_scheduler import Scheduler
 from tests.support.airflow_shop import ORDERS_BRANCH, load
-from tests.support.examples import EXAMPLES, deployed
+from tests.support.examples import deployed, raw_data
 from tests.support.project import Project
 
 pytestmark = pytest.mark.cluster
@@ -354,17 +354,12 @@ def wait_for_end(airflow, prefix, last):
     return runs(airflow, prefix)
 
 
-def load_example(warehouse, hours_late):
-    script = (EXAMPLES / "shop_raw_data.sql").read_text()
-    warehouse.sql(script.replace("{{ params.hours_late | int }}", str(hours_late)))
-
-
 def test_four_jobs_stop_at_a_stale_source_and_run_through_once_it_is_fresh(airflow, warehouse):
-    load_example(warehouse, hours_late=30)
+    warehouse.sql(raw_data(hours_late=30))
     airflow.airflow("dags", "trigger", JOBS[0])
     assert wait_for_end(airflow, "shop_job", JOBS[-1]) == [f"{JOBS[0]}|failed"]
 
-    load_example(warehouse, hours_late=0)
+    warehouse.sql(raw_data(hours_late=0))
     airflow.airflow("tasks", "clear", JOBS[0], "--only-failed", "--yes")
     assert wait_for_end(airflow, "shop_job", JOBS[-1]) == [f"{job}|success" for job in JOBS]
     assert warehouse.sql("select sum(revenue) from shop_jobs.revenue_by_country") == ["208.65"]

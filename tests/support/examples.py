@@ -4,6 +4,8 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
+import jinja2
+
 EXAMPLES = Path(__file__).parents[2] / "dags/examples"
 
 
@@ -19,3 +21,9 @@ def deployed(dags_folder, *files):
         yield folder
     finally:
         shutil.rmtree(folder)
+
+
+def raw_data(hours_late):
+    """Return the SQL with which `shop_load` fills the shop's sources."""
+    template = jinja2.Template((EXAMPLES / "shop_raw_data.sql").read_text())
+    return template.render(params={"hours_late": hours_late})

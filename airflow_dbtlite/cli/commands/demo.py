@@ -22,6 +22,7 @@ from rich.text import Text
 from airflow_dbtlite.provider.demo import Day
 
 HOME = Path(".demo")
+REVENUE = "shop.revenue_by_country"
 SETTINGS = """\
 [core]
 load_examples = False
@@ -39,7 +40,7 @@ STATES = {
 
 @click.command()
 def demo() -> None:
-    """Run a small shop as an Airflow DAG on DuckDB, in ./.demo: once with stale data, once with fresh."""
+    """Run a small shop as an Airflow DAG on DuckDB, in ./.demo: with stale, fresh and bad data."""
     if not (importlib.util.find_spec("duckdb") and importlib.util.find_spec("airflow.providers.duckdb")):
         raise click.ClickException("The demo needs DuckDB: pip install 'airflow-dbtlite[duckdb]'")
     console, home = Console(highlight=False), HOME.absolute()
@@ -58,14 +59,17 @@ def demo() -> None:
     console.print("The gate kept stale payments out, and the customers branch still built.")
 
     console.print("\n[bold]2. The payments arrive.[/]")
-    day = _show_day(console, home, hours_late=0, expected="success")
+    _show_day(console, home, expected="success")
+    _show_table(console, home / "warehouse.duckdb", REVENUE)
 
-    console.print("\n[bold]3. The result: shop.revenue_by_country[/]")
-    _show_table(console, home / "warehouse.duckdb", "shop.revenue_by_country")
+    console.print("[bold]3. A bad payment arrives: minus 9,900.00, from Japan.[/]")
+    day = _show_day(console, home, bad_payment=True, expected="failed")
+    _show_table(console, home / "warehouse.duckdb", REVENUE)
+    console.print("The model says `wap: true`, so its rows were tested first, and the table is as it was.\n")
 
     airflow = shlex.quote(str(Path(sysconfig.get_path("scripts"), "airflow")))
     console.print(
-        "To see both runs in Airflow's UI, run this and open http://127.0.0.1:8080:\n", soft_wrap=True
+        "To see the runs in Airflow's UI, run this and open http://127.0.0.1:8080:\n", soft_wrap=True
     )
     click.echo(f"  AIRFLOW_HOME={shlex.quote(str(home))} {airflow} {day.ui_command}\n")
     click.echo("If it asks you to log in, the command prints the password.")
@@ -99,17 +103,16 @@ def _python(home: Path, module: str, *arguments: str) -> None:
         raise click.ClickException(f"Airflow stopped with an error. See the end of {home / 'demo.log'}.")
 
 
-def _show_day(console: Console, home: Path, hours_late: int, expected: str) -> Day:
+def _show_day(console: Console, home: Path, expected: str, **load: int) -> Day:
     with console.status("Running the DAG"):
-        _python(home, "airflow_dbtlite.provider.demo", str(hours_late), str(home / "day.json"))
+        _python(home, "airflow_dbtlite.provider.demo", json.dumps(load), str(home / "day.json"))
     day = msgspec.json.decode((home / "day.json").read_bytes(), type=Day)
     table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
     for task_id, state in day.tasks.items():
         table.add_row(Text(*STATES.get(state, (state, ""))), task_id)
     console.print(table)
-    for task_id, message in day.checks.items():
-        if day.tasks[task_id] == "failed":
-            console.print(Text(message, "red"))
+    for message in day.failures:
+        console.print(Text(message, "red"))
     console.print(f"The run is {'[green]green[/]' if day.state == 'success' else '[red]red[/]'}.")
     if day.state != expected:
         raise click.ClickException(f"That is not how this run should end. See {home / 'demo.log'}.")
@@ -121,7 +124,7 @@ def _show_table(console: Console, file: Path, name: str) -> None:
 
     with duckdb.connect(file, read_only=True) as connection:
         rows = connection.table(name).order("revenue desc")
-        table = Table(*rows.columns, box=box.SIMPLE_HEAD)
+        table = Table(*rows.columns, title=name, box=box.SIMPLE_HEAD)
         for row in rows.fetchall():
             table.add_row(*map(str, row))
     for column in table.columns[1:]:

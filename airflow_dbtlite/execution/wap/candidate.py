@@ -232,6 +232,10 @@ class CandidateSession:
             and (commits or self.candidate)
         ):
             raise self._refusal(text)
+        elif effect is Effect.SHAPE and commits and self.candidate and not self.is_copy:
+            # Only this candidate's rows are published, so a column would lose what guards it.
+            if not statement.names.isdisjoint(("policy", "tag")):
+                raise self._refusal(text)
         elif effect is Effect.SHAPE or (commits and effect in (Effect.ROWS, Effect.ATTACH)):
             self._copy()
         self._is_half_made |= self._repeats and effect is Effect.ROWS and not self.candidate

@@ -32,7 +32,9 @@ def _set(words: str) -> frozenset[str]:
 _READS = _set("select with ( show describe desc explain values table from")
 _WRITES = _set("insert update delete merge copy")
 _CALLS = _set("call execute perform declare")
-_BEFORE_TABLE = _set("from join into update table using truncate on only exists view analyze vacuum describe")
+_BEFORE_TABLE = _set(
+    "from join into update table using truncate on only exists view analyze vacuum describe copy"
+)
 _AFTER_TABLE = _set(
     "where join left right inner full cross natural on using group order limit union except intersect minus "
     "having window qualify set offset fetch for returning when tablesample sample"
@@ -216,5 +218,6 @@ class Statement:
             return Effect.DEFINE
         if action in ("add", "drop", "rename"):
             return Effect.ATTACH if what in _NOT_A_COLUMN else Effect.SHAPE
-        retypes = action in ("alter", "modify") and not {"type", "default"}.isdisjoint(keys)
+        after_column = keys[self._subject + 3 + (what == "column") :]
+        retypes = action in ("alter", "modify") and not {"type", "default"}.isdisjoint(after_column)
         return Effect.SHAPE if retypes else Effect.ATTACH

@@ -5,7 +5,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.execution.wap.stories import STORIES, Shop
+from tests.execution.wap.stories import POSITIVE, STORIES, Shop
+from tests.support.postgres import find_pgbouncer, pgbouncer
 
 # It fails by itself if the build holds a lock that readers wait for.
 UNLOCKED = """
@@ -29,6 +30,7 @@ def polling(database, sql):
 
     def poll():
         with closing(database.connect()) as connection:
+            connection.autocommit = True
             while not stop.wait(0.002):
                 try:
                     cursor = connection.cursor()
@@ -91,7 +93,7 @@ def test_grants_indexes_and_hooks_give_the_table_what_they_do_without_wap(projec
 """
     facts = """
         select relacl::text, obj_description(oid), relpersistence, array(
-          select regexp_replace(pg_get_indexdef(indexrelid), '"?[0-9a-f]{{32}}"?|{0}', '', 'g')
+          select regexp_replace(pg_get_indexdef(indexrelid), 'dbtlite_\\w+|{0}', '', 'g')
           from pg_index where indrelid = c.oid order by 1)
         from pg_class c where oid = '{0}.m'::regclass"""
     for schema in ("app", "plain"):
@@ -152,3 +154,17 @@ def test_a_deferred_build_tests_its_own_candidate(project):
     shop.load(-2)
     project.run("build --defer --state state", fails=True)
     assert shop.relations("review") == []
+
+
+@pytest.mark.parametrize("name", ["table", "merge", "schema change"])
+@pytest.mark.skipif(not find_pgbouncer(), reason="PgBouncer is not installed.")
+def test_behind_pgbouncer(project, name):
+    shop = Shop(project, name, '+post_hook: "delete from {{ this }} where n = -7"')
+    project.write({"tests/positive.sql": "{{ config(store_failures=true) }}" + POSITIVE})
+    with pgbouncer(project.database, ["postgres"]) as port:
+        project.write_profile(port=port)
+        shop.build(1, -7)
+        shop.build(-2, fails=True)
+        assert (shop.rows(), project.sql("table app_dbt_test__audit.positive")) == (["1|1"], ["1|-2"])
+        shop.build(3)
+    assert (shop.rows(), shop.relations()) == (["1|3"], ["m"])

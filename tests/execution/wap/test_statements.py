@@ -29,6 +29,7 @@ EFFECTS = {
         "create view app.v as select * from app.m",
         "alter table app.m add constraint k primary key (id)",
         "do $$ begin grant select on app.m to x; end $$",
+        "alter table app.m alter column type set masking policy p",
         "vacuum",
     ],
     Effect.UNKNOWN: ["call clean('app.m')", "delete from m", "do $$ begin execute 'x'; end $$"],

@@ -8,3 +8,5 @@ models:
         data_tests: [not_null]
   - name: revenue_by_country
     description: What customers have paid, without refunds.
+    config:
+      wap: true # published only once its tests have passed
