@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import uuid
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from tests.support.snowflake import (  # noqa: E402, F401
 
 # Before any test module can import Snowflake's connector; other processes inherit it.
 os.environ.update(LOOPBACK)
+# A shell's background job ignores Ctrl-C, and so would every process that a test starts and then interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 ROOT = Path(__file__).parents[1]
 SNOWFLAKE = "account_project" if ACCOUNT else "snowflake_project"
 MARKS_BY_FIXTURE = {"airflow": {"airflow"}, "dbt": {"dbt"}, "emulator": {"snowflake_emulator", SNOWFLAKE}}

@@ -125,8 +125,8 @@ class Runner:
             return result
 
         result = self._attempt(node, work, before=before, compiled=not node.is_microbatch)
-        if audit:
-            self._ahead.update(audit.results)
+        if audit:  # after any other failure they count as blocked, so that a retry repeats them
+            self._ahead.update(audit.results if result.is_withheld or not result.failed else {})
         elif node.is_wap and result.status in ("success", "partial success"):
             note = "published before its tests, as `publish_anyway` asks" if tests else "published untested"
             result = result.with_wap("forced" if tests else "untested", note)

@@ -25,6 +25,25 @@ class WapSupport(ABC):
         Returns what puts them in the temporary table `helper`, once the transaction has ended.
         """
 
+    def begin_build(self, relation: Relation) -> None:  # noqa: B027
+        """Note the relation and the session as they are before any hook has run."""
+
+    def old_reads(self, *, has_candidate: bool) -> object:
+        """Return a value that changes when this session reads what the build is to replace."""
+        return None
+
+    def settle(self) -> None:  # noqa: B027
+        """Do now what the session has left for its commit."""
+
+    @contextmanager
+    def usual_settings(self) -> Iterator[None]:
+        """Undo for the block what the build has set in the session, where that can be done."""
+        yield
+
+    def can_copy(self, table: Relation) -> bool:
+        """Tell whether a change would do the same to a copy as to the table."""
+        return True
+
     def copy_table(self, table: Relation, copy: Relation) -> None:
         """Make a copy that no other session sees. It is needed only where DDL commits or blocks readers."""
         raise CompileError(f"This warehouse cannot copy {table} for its tests.")

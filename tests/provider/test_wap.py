@@ -63,3 +63,10 @@ def test_a_runs_vars_cannot_switch_it_on_in_a_task_that_lacks_the_tests(airflow,
     airflow.write(shop)
     assert airflow.run(conf={"vars": {"w": True}}).state == "failed"
     assert shop.sql("select id from app.m") == ["1"]
+
+
+def test_a_run_that_selects_the_node_emits_its_event(airflow, shop):
+    shop.sql("update raw.t set id = 1")
+    airflow.write(shop)
+    assert airflow.run(conf={"select": "m", "exclude": "inlines"}).state == "success"
+    assert [uri.rpartition("/")[2] for uri in airflow.asset_events()] == ["m"]

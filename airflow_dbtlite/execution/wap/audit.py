@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Protocol
 
@@ -13,8 +14,8 @@ from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.execution.nodes import materializing
 from airflow_dbtlite.execution.results import WAP_KEY, Result
 from airflow_dbtlite.execution.wap.candidate import CHANGES, CandidateSession
-from airflow_dbtlite.execution.wap.hooks import Hook, run_early_hooks
-from airflow_dbtlite.execution.wap.statements import Effect
+from airflow_dbtlite.execution.wap.hooks import Hook, may_change_rows, run_early_hooks
+from airflow_dbtlite.execution.wap.statements import Effect, Statement
 from airflow_dbtlite.execution.wap.stored_failures import StoredFailures, without_storing
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.running import RunContext
@@ -45,6 +46,7 @@ class Audit:
         self.results: dict[str, Result] = {}  # the tests'
         self._is_published = False
         self._tested_rows: object = None
+        self._late: list[Node] = []  # the tests that must see the relation as its commit will leave it
 
     def prepare(self, context: RunContext) -> None:
         materializing.prepare(context)
@@ -71,7 +73,7 @@ class Audit:
                 session.commit()
                 result = result.with_wap("published", "tested and published")
             for test in self._tests:
-                if test in self._failures:
+                if test in self._failures and test not in self._late:
                     self._store(test)
         finally:
             self._failures.close()
@@ -81,18 +83,37 @@ class Audit:
         """Test the candidate, and publish it. Returns the post-hooks that are left to run."""
         session = self.session
         hooks = run_early_hooks(context, session, hooks)
-        self._test()
-        session.publish()
-        for text in session.postponed:
-            session.real.execute(text)
+        self._test(self._tests, may_put_off=session.support.transactional_ddl)
+        if (failed := self._failed()) and session.candidate and session.support.transactional_ddl:
+            # A procedure that could not reach the candidate may yet mend the rows.
+            self._late += failed if may_change_rows(context, session, hooks) else ()
+        self._decide()
+        session.publish(self._test_replayed)
+        for statement in session.postponed:
+            session.real.execute(statement.text)
         if hooks:
             self._tested_rows = session.support.row_changes(session.relation)
         session.before_commit = self._before_commit
         return hooks
 
+    def _test_replayed(self) -> None:
+        # Where DDL commits, keeping a test's rows would publish the build.
+        self._test(self._tests, keeps_rows=self.session.support.transactional_ddl)
+        self._late.clear()
+        self._decide()
+
     def _before_commit(self) -> None:
         self._test_again_if_changed()
+        if late := self._late:
+            self._late = []
+            self.session.support.settle()
+            self._test(late)
+            self._decide()
         self._is_published, self._tested_rows = True, None
+
+    def _decide(self) -> None:
+        if not self._is_published and any(test not in self._late for test in self._failed()):
+            raise _WithheldError("Not published.")
 
     def _test_again_if_changed(self) -> None:
         """A hook that seemed to leave the rows alone may have changed them after all."""
@@ -109,62 +130,57 @@ class Audit:
                 "A post-hook may have changed %s after its tests, so they run again%s.",
                 *(session.relation, ", on the published rows" if self._is_published else ""),
             )
-            self._test()
+            session.support.settle()
+            self._late.clear()
+            self._test(self._tests)
+            self._decide()
 
-    def _test(self) -> None:
+    def _test(self, tests: Sequence[Node], *, may_put_off: bool = False, keeps_rows: bool = True) -> None:
         session = self.session
         session.real.begin()
         if session.existing and session.support.blocks_readers(session.relation):
-            log.warning("A hook has locked %s, so its readers wait while its tests run.", session.relation)
+            log.warning("%s is locked, so its readers wait while its tests run.", session.relation)
         with session.testing():
-            for index, test in enumerate(self._tests):
+            for index, test in enumerate(tests):
                 log.info("Testing %s before it is published: %s", self._node.name, test.name)
-                self.results[test.unique_id] = result = self._run_test(test)
-                if result.failed and not self._can_go_on():
+                self.results[test.unique_id] = result = self._run_test(test, may_put_off, keeps_rows)
+                if result.failed and not session.is_usable():
                     message = f"Skipped because {test.unique_id} ended the build's transaction."
-                    for key in (later.unique_id for later in self._tests[index + 1 :]):
+                    for key in (later.unique_id for later in tests[index + 1 :]):
                         self.results[key] = Result(unique_id=key, status="skipped", message=message)
+                    self._late.clear()
                     break
-        if self._failed() and not self._is_published:
-            raise _WithheldError("Not published.")
 
-    def _can_go_on(self) -> bool:
-        try:
-            return bool(self.session.real.try_query("select 1"))
-        except WarehouseError:
-            return False
-
-    def _run_test(self, test: Node) -> Result:
+    def _run_test(self, test: Node, may_put_off: bool, keeps_rows: bool) -> Result:
         session = self.session
-        candidate = session.candidate or session.relation
+        looked_up: list[Statement] = []
 
         def redirect(context: RunContext) -> None:
-            context.session = session.as_session()
-            context.relations = context.relations.redirecting(self._node, candidate)
+            def note(statements: Sequence[Statement]) -> None:
+                if not any(macro.endswith("get_columns_in_relation") for macro in context.stack):
+                    looked_up.extend(statement for statement in statements if statement.reads_catalog)
+
+            context.session, session.on_test_statements = session.as_session(), note
+            context.relations = context.relations.redirecting(self._node, session.relation)
 
         def work(context: RunContext, node: Node) -> Result:
             result = materializing.test(context, node)
-            if materializing.writes(context, test):
+            if keeps_rows and materializing.writes(context, test):
                 self._failures.save(context, test)
             return result
 
-        found: list[Result] = []
-        try:
-            with session.support.contained():
-                found.append(
-                    self._attempt(without_storing(test), work, session=session.real, before=redirect)
-                )
-                if found[0].failed:
-                    raise _WithheldError("Its statements are undone.")
-        except _WithheldError:
-            pass
-        result, names = found[0], (candidate.render(), session.relation.render())
-        return replace(
-            result,
-            relation_name=None,
-            compiled_code=result.compiled_code and result.compiled_code.replace(*names),
-            run_code=result.run_code and result.run_code.replace(*names),
-        )
+        def old_reads() -> object:
+            return may_put_off and session.support.old_reads(has_candidate=bool(session.candidate))
+
+        with suppress(_WithheldError), session.support.contained():
+            before = old_reads()
+            result = self._attempt(without_storing(test), work, session=session.real, before=redirect)
+            if may_put_off and (looked_up or result.status == "error" or old_reads() != before):
+                # An error may come from a name that could not be redirected.
+                self._late += [test] if result.status != "error" or looked_up or session.candidate else ()
+            if result.failed or test in self._late:
+                raise _WithheldError("Its statements are undone.")
+        return replace(result, relation_name=None)
 
     def _store(self, test: Node) -> None:
         work = partial(self._failures.store, is_published=self._is_published)
@@ -182,11 +198,17 @@ class Audit:
         return [test for test in self._tests if self.results[test.unique_id].failed]
 
     def _withhold(self) -> Result:
+        for test in self._late:
+            message = "Skipped because the build was withheld first."
+            self.results[test.unique_id] = Result(unique_id=test.unique_id, status="skipped", message=message)
         failed = self._failed()
         self.results = {key: result.with_wap("withheld") for key, result in self.results.items()}
         names = ", ".join(test.name for test in failed[:NAMED_TESTS])
         names += f" and {len(failed) - NAMED_TESTS} more" if len(failed) > NAMED_TESTS else ""
         state = "is unchanged" if self.session.existing else "was not created"
+        state += ", unless a pre-hook's procedure has changed it" * self.session.ran_unseen
+        if self._node.is_microbatch:
+            state += ". Later runs may not return to these batches, so retry or clear this one"
         return Result(
             unique_id=self._node.unique_id,
             status="error",

@@ -21,6 +21,9 @@ from airflow_dbtlite.warehouses.relation import Relation
 Step = Callable[[], object]
 Phase = Literal["before", "main", "trial", "hooks", "tests", "published"]
 CHANGES = (Effect.ROWS, Effect.SHAPE)
+# What a column can have beside its type. A candidate would give it its own name, or not pass it on.
+_NAMED = ("serial", "bigserial", "smallserial", "identity", "primary", "unique", "references", "check")
+_ATTRIBUTES = (*_NAMED, "policy", "tag", "default", "null", "comment", "autoincrement")
 
 
 class CandidateSession:
@@ -35,8 +38,10 @@ class CandidateSession:
         self.candidate: Relation | None = None  # without one, the build is in place
         self.is_copy = False
         self.seen: list[Statement] = []  # what a trial would send, or what was sent after the tests
-        self.postponed: list[str] = []  # for after the tests
+        self.postponed: list[Statement] = []  # for after the tests
+        self.ran_unseen = False  # a procedure has run and committed, which may have changed the relation
         self.before_commit: Step = lambda: None
+        self.on_test_statements: Callable[[Sequence[Statement]], object] = lambda _: None
         self._context = context
         self._holds = False  # the transaction has something that must not commit
         self._steps: list[Step] = []  # these publish the candidate
@@ -44,8 +49,11 @@ class CandidateSession:
         self._needed: set[str] = set()  # the tables that the steps read
         self._stale: set[str] = set()  # those among them whose change is postponed
         self._repeats = False  # the present statements belong to a step, which will make them anew
+        self._is_copy_barred = False  # the table itself has something that a copy would lack
         self._is_half_made = False  # that step has changed rows in place, so a copy comes too late
         self._is_replaying = False
+        self._replay_may_differ = False  # a step reads other tables, which may have changed by then
+        self.support.begin_build(relation)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.real, name)
@@ -64,12 +72,12 @@ class CandidateSession:
     @contextmanager
     def testing(self) -> Iterator[None]:
         """Keep a test's statements from committing anything."""
-        held, self._holds = self._holds, True
+        outer, self._holds, self._is_replaying = (self._holds, self._is_replaying), True, False
         try:
-            with self.during("tests"):
+            with self.during("tests"), self.support.usual_settings():
                 yield
         finally:
-            self._holds = held
+            self._holds, self._is_replaying = outer
 
     # What the built-in macros ask for
 
@@ -94,13 +102,16 @@ class CandidateSession:
 
     # The end
 
-    def publish(self) -> None:
+    def publish(self, test_again: Step) -> None:
+        """Let the relation take the candidate's rows. `test_again` is for when it may have got others."""
         self.phase, self._holds, self.candidate = "published", False, None
         self._is_replaying = self.is_copy and not self.support.transactional_ddl
         for step in self._steps:
             if self._is_replaying and not self.real.in_transaction:
                 self.real.execute("begin")
             step()
+        if self._replay_may_differ:
+            test_again()
         if self._is_replaying:
             self._is_replaying = False
             self.real.commit()
@@ -113,6 +124,13 @@ class CandidateSession:
             self.real.rollback()
             if not self.support.transactional_ddl:
                 self._drop_helpers()
+
+    def is_usable(self) -> bool:
+        """Tell whether the transaction has outlived an error."""
+        try:
+            return bool(self.real.try_query("select 1"))
+        except WarehouseError:
+            return False
 
     def _drop_helpers(self) -> None:
         while self._helpers:
@@ -128,7 +146,9 @@ class CandidateSession:
             )
             for _, text in self._context.warehouse.dialect.split_statements(sql)
         ]
-        is_plain = not self.candidate and self.phase != "trial"
+        if self.phase == "tests":
+            self.on_test_statements(statements)
+        is_plain = not self.candidate and self.phase not in ("trial", "hooks")
         if is_plain and all(s.effect in (Effect.READ, Effect.OTHER) for s in statements):
             return self._send(sql, options)
         if options.get("bindings") or "atomic" in {name for s in statements for name in s.names}:
@@ -212,42 +232,29 @@ class CandidateSession:
             self.before_commit()
         elif self.phase in ("before", "main", "hooks") and not self._runs_now(statement):
             return Outcome()
+        if self._is_replaying and effect is Effect.ROWS and not self.real.in_transaction:
+            self.real.execute("begin")  # a change of columns has ended the last one
         return self._send(self._redirected(statement), options)
 
     def _runs_now(self, statement: Statement) -> bool:
         """Make ready for a statement of the build, or put it off until the tests have passed."""
-        effect, text, commits = statement.effect, statement.text, not self.support.transactional_ddl
-        if self.phase == "hooks" and (
-            effect is Effect.ATTACH or (effect is Effect.UNKNOWN and self.candidate)
-        ):
-            self.postponed.append(text)
+        effect, text = statement.effect, statement.text
+        if self.phase == "hooks" and not self._keeps_hooks_order(statement):
+            self.postponed.append(statement)
             return False
-        if effect is Effect.DEFINE and (commits or self.is_copy):
-            if self.existing or statement.verb != "drop":
-                raise self._refusal(text)
-        elif (
-            effect is Effect.UNKNOWN
-            and self.phase == "main"
-            and self._repeats
-            and (commits or self.candidate)
-        ):
-            raise self._refusal(text)
-        elif effect is Effect.SHAPE and commits and self.candidate and not self.is_copy:
-            # Only this candidate's rows are published, so a column would lose what guards it.
-            if not statement.names.isdisjoint(("policy", "tag")):
-                raise self._refusal(text)
-        elif effect is Effect.SHAPE or (commits and effect in (Effect.ROWS, Effect.ATTACH)):
-            self._copy()
+        self._prepare_for(statement)
         self._is_half_made |= self._repeats and effect is Effect.ROWS and not self.candidate
         self._holds |= effect in (*CHANGES, Effect.DEFINE)
         if self._stale & statement.names and statement.verb != "drop":
             raise self._refusal(text)
         if statement.target in self._needed and effect is Effect.OTHER:
             self._stale.add(statement.target)
-            self.postponed.append(text)
+            self.postponed.append(statement)
             return False
         if self.is_copy and effect in CHANGES:
             self._needed |= statement.names
+            joins = not statement.names.isdisjoint(("select", "using", "from" * (statement.verb == "update")))
+            self._replay_may_differ |= joins and not self._repeats
         if (
             self.candidate
             and not self._repeats
@@ -256,6 +263,53 @@ class CandidateSession:
             self._steps.append(partial(self.real.execute, text))
             return effect is not Effect.ATTACH
         return True
+
+    def _prepare_for(self, statement: Statement) -> None:
+        """Make the copy that a statement needs, or turn to the relation itself, or refuse the statement."""
+        effect, text, commits = statement.effect, statement.text, not self.support.transactional_ddl
+        if effect is Effect.UNKNOWN and self.phase == "before":
+            if commits and statement.may_write_unseen:
+                raise self._refusal(text)
+            self._holds, self.ran_unseen = not commits, commits
+        elif effect is Effect.UNKNOWN:
+            if self.phase == "main" and self._repeats and (commits or self.candidate):
+                raise self._refusal(text)
+        elif effect is Effect.DEFINE and (commits or self.is_copy):
+            if self.existing or statement.verb != "drop":
+                raise self._refusal(text)
+        elif effect is Effect.SHAPE and self.phase == "hooks" and self.candidate and not self.is_copy:
+            has_contract = commits and (self._context.config.get("contract") or {}).get("enforced")
+            if has_contract or not statement.names.isdisjoint(_ATTRIBUTES if commits else _NAMED):
+                self._go_in_place(text)
+        elif effect is Effect.SHAPE or (commits and effect in (Effect.ROWS, Effect.ATTACH)):
+            self._copy()
+
+    def _keeps_hooks_order(self, statement: Statement) -> bool:
+        """Tell whether a post-hook's statement runs now. Before a change, so does what cannot wait for it."""
+        effect = statement.effect
+        if effect is Effect.OTHER:
+            return all(earlier.effect is Effect.ATTACH for earlier in self.postponed)
+        if effect is Effect.ATTACH or (effect is Effect.UNKNOWN and self.candidate):
+            return False
+        if effect in (*CHANGES, Effect.UNKNOWN):
+            for earlier in [earlier for earlier in self.postponed if not earlier.can_wait_for(statement)]:
+                if earlier.target not in self._stale:
+                    self._go_in_place(earlier.text)
+                    self.postponed.remove(earlier)
+                    self._send(earlier.text, {})
+        return True
+
+    def _go_in_place(self, cause: str) -> None:
+        """Give the relation its new rows in the open transaction, for a statement that needs the real one."""
+        if not self.support.transactional_ddl:
+            raise self._refusal(cause)
+        steps, self._steps, self.candidate, self.is_copy = self._steps, [], None, False
+        self._replay_may_differ, self._is_copy_barred = False, True
+        with self.during("published"):
+            for step in steps:
+                step()
+        self._needed.clear()
+        self._drop_helpers()
 
     def _diverts(self, relation: Relation) -> bool:
         """Tell whether a change that would lock the relation goes to a candidate."""
@@ -271,11 +325,15 @@ class CandidateSession:
             self.candidate
             or is_hidden
             or self._is_half_made
+            or self._is_copy_barred
             or not (self.existing and self.existing.is_table)
         ):
             return
         self._holds = True
         self.real.begin()
+        if not self.support.can_copy(self.relation):
+            self._is_copy_barred = True
+            return
         self.support.copy_table(self.relation, copy := self._helper("__dbt_copy"))
         self._helpers.append(copy)
         self.candidate, self.is_copy = copy, True

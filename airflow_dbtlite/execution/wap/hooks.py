@@ -8,7 +8,7 @@ from typing import Any
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.execution.wap.candidate import CHANGES, CandidateSession
-from airflow_dbtlite.execution.wap.statements import Effect
+from airflow_dbtlite.execution.wap.statements import Effect, Statement
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.jinja.sandbox import Verbatim
 
@@ -17,33 +17,54 @@ Hook = Mapping[str, Any]
 
 def run_early_hooks(context: RunContext, session: CandidateSession, hooks: Sequence[Hook]) -> list[Hook]:
     """Run the hooks up to the last that changes rows. Returns the rest, with what those have put off."""
-    hooks = sorted(hooks, key=lambda hook: not hook.get("transaction", True))
-    effects = [_trial(context, session, hook) for hook in hooks]
-    # A procedure finds the new rows only if they are in place.
-    changes = {*CHANGES} if session.candidate else {*CHANGES, Effect.UNKNOWN}
-    last = max((index for index, found in enumerate(effects) if found & changes), default=-1)
-    rest: list[Hook] = []
-    for index, hook in enumerate(hooks):
-        if index > last or not effects[index] & {*changes, Effect.OTHER}:
-            rest.append(hook)
+    waiting: list[Hook] = []
+    owners: list[tuple[Statement, Hook]] = []
+    for hook in sorted(hooks, key=lambda hook: not hook.get("transaction", True)):
+        waiting.append(hook)
+        if not _must_run_early(context, session, hook):
             continue
-        before = len(session.postponed)
-        with session.during("hooks"):
-            context.call("run_hooks", [{**hook, "transaction": True}], True)
-        rest += ({**hook, "sql": Verbatim(text)} for text in session.postponed[before:])
-        del session.postponed[before:]
-    return rest
+        for early in waiting:
+            known = list(session.postponed)
+            with session.during("hooks"):
+                context.call("run_hooks", [{**early, "transaction": True}], True)
+            owners += ((statement, early) for statement in session.postponed if statement not in known)
+        waiting.clear()
+    left = [(statement, hook) for statement, hook in owners if statement in session.postponed]
+    for statement, _ in left:
+        session.postponed.remove(statement)
+    return [*({**hook, "sql": Verbatim(statement.text)} for statement, hook in left), *waiting]
 
 
-def _trial(context: RunContext, session: CandidateSession, hook: Hook) -> set[Effect]:
-    """Return what a hook would do. Only its queries are sent."""
+def may_change_rows(context: RunContext, session: CandidateSession, hooks: Sequence[Hook]) -> bool:
+    """Tell whether a procedure is among the hooks that share the build's transaction."""
+    inside = (_trial(context, session, hook) or () for hook in hooks if hook.get("transaction", True))
+    return any(statement.effect is Effect.UNKNOWN for statements in inside for statement in statements)
+
+
+def _must_run_early(context: RunContext, session: CandidateSession, hook: Hook) -> bool:
+    if (statements := _trial(context, session, hook)) is None:  # it may read what it writes
+        return True
+    # A procedure finds the new rows only if they are in place.
+    changes = CHANGES if session.candidate else (*CHANGES, Effect.UNKNOWN)
+    # A later hook's query may need a scratch table.
+    return any(
+        statement.effect in changes
+        or (statement.verb == "create" and {"temp", "temporary"} & statement.names)
+        for statement in statements
+    )
+
+
+def _trial(context: RunContext, session: CandidateSession, hook: Hook) -> list[Statement] | None:
+    """Return what a hook would send, or None if that fails. Only its queries are sent."""
     session.seen.clear()
     try:
         with session.during("trial"), session.support.contained(undo=True), _silenced(context):
             context.call("run_hooks", [{**hook, "transaction": True}], True)
-    except (CompileError, WarehouseError):  # it may read what it writes
-        return {Effect.ROWS}
-    return {statement.effect for statement in session.seen}
+    except (CompileError, WarehouseError):
+        if not session.is_usable():
+            raise
+        return None
+    return list(session.seen)
 
 
 @contextmanager

@@ -41,6 +41,8 @@ _AFTER_TABLE = _set(
 )
 _MODIFIERS = _set("or replace local global temp temporary volatile transient unlogged secure recursive")
 _NOT_A_COLUMN = _set("constraint primary unique foreign check exclude row search all clustering aggregation")
+_CLAUSES = _set("select from where group order having window qualify set returning values by")
+_CATALOGS = ("information_schema", "pg_", "duckdb_", "pragma_", "col_description", "obj_description", "has_")
 _FILLER = _set("into from table view only if not exists overwrite") | _MODIFIERS
 
 
@@ -103,6 +105,32 @@ class Statement:
         return frozenset(_plain(word.parts[-1]) for word in self._words)
 
     @cached_property
+    def reads_catalog(self) -> bool:
+        parts = ((_plain(part), index) for index, word in enumerate(self._words) for part in word.parts)
+        return any(
+            part.startswith(_CATALOGS)
+            and not part.startswith(("pg_sleep", "pg_typeof"))
+            and (not part.startswith("has_") or self._keys[index + 1 : index + 2] == ["("])
+            for part, index in parts
+        )
+
+    def can_wait_for(self, change: Statement) -> bool:
+        """Tell whether running this after a change, and not before it, comes to the same."""
+        keys = self._keys
+        if self.verb == "vacuum" or "concurrently" in keys[:4]:
+            return True
+        if change.effect is not Effect.ROWS or self.effect is not Effect.ATTACH:
+            return False
+        if self.verb == "create" and keys[self._subject - 1] == "view":
+            return self.target not in change.names
+        guards = "force" not in keys and not {"policy", "security", "tag", "owner"}.isdisjoint(keys)
+        return (
+            guards
+            or self.verb in ("grant", "revoke", "comment", "analyze")
+            or keys[:2] == ["create", "index"]
+        )
+
+    @cached_property
     def target(self) -> str | None:
         """The last part of the name of the table that it writes, alters or drops."""
         is_write = self.verb in _WRITES or self.verb in ("create", "drop", "alter", "truncate")
@@ -122,7 +150,8 @@ class Statement:
         if verb in _READS | _WRITES | {"do"} and any(map(self._is_written, self._mentions)):
             return Effect.ROWS
         if verb == "do":
-            return Effect.ATTACH if (_WRITES | _CALLS | {"truncate"}).isdisjoint(keys) else Effect.UNKNOWN
+            is_plain = (_WRITES | _CALLS | {"truncate", "column"}).isdisjoint(keys)
+            return Effect.ATTACH if is_plain else Effect.UNKNOWN
         if (
             verb == "select"
             and not self._fetches
@@ -136,16 +165,21 @@ class Statement:
             return Effect.OTHER if writes else Effect.READ
         if self._mentions and verb not in _WRITES:
             return self._of_ddl()
-        # Without its schema, the name may be the relation's or another's.
-        if (
-            self.target == _plain(str(self._relation.identifier))
-            and len(self._words[self._subject].parts) == 1
-        ):
+        if self.may_write_unseen:
             return Effect.UNKNOWN
         return Effect.ATTACH if verb in ("vacuum", "refresh") else Effect.OTHER
 
+    @cached_property
+    def may_write_unseen(self) -> bool:
+        """Whether it may change the relation, under a name that lacks its schema or is given as text."""
+        own = _plain(str(self._relation.identifier))
+        if self.target == "identifier":
+            name = "".join(self._keys[self._subject + 2 : self._subject + 3])
+            return not name.startswith("'") or _plain(name.strip("'").rpartition(".")[2]) == own
+        return self.target == own and len(self._words[self._subject].parts) == 1
+
     def for_candidate(self, candidate: Relation) -> str:
-        """Return the text with the candidate in the relation's place. Text literals keep the real name."""
+        """Return the text with the candidate in the relation's place. Values keep the real name."""
         bare = self._relation.include(database=False, schema=False).render()
         changes: dict[int, str] = {}
         for index, rest in (*self._mentions.items(), *self._find(candidate)):
@@ -168,15 +202,23 @@ class Statement:
         )
 
     def _lookups(self, candidate: Relation) -> dict[int, str]:
-        """Redirect the literals by which a query looks the relation up in PostgreSQL's catalog."""
-        quote, keys = self._dialect.quote_text, self._keys
-        names = {quote(self._relation.include(database=whole).render()) for whole in (True, False)}
+        """Redirect the literals by which a query looks the relation up in `information_schema`."""
+        if not any(_plain(part) == "information_schema" for word in self._words for part in word.parts):
+            return {}
+        own, other = (str(relation.identifier).strip('"') for relation in (self._relation, candidate))
+        quote = self._dialect.quote_text
+        names = {quote(case(own)): quote(case(other)) for case in (str, str.lower, str.upper)}
         return {
-            index: quote(candidate.include(database=False).render())
-            for index, word in enumerate(self._words)
-            if word.parts[0] in names
-            and (keys[index - 2] == "to_regclass" or "regclass" in keys[index : index + 4])
+            index: names[word.parts[0]] for index, word in enumerate(self._words) if word.parts[0] in names
         }
+
+    def _is_in_from(self, index: int) -> bool:
+        depth = 0
+        for key in reversed(self._keys[:index]):
+            depth += (key == ")") - (key == "(")
+            if depth < 0 or (depth == 0 and key in _CLAUSES):
+                return key == "from"
+        return False
 
     def _find(self, relation: Relation) -> Iterator[tuple[int, tuple[str, ...]]]:
         """Yield the position of each word that names the relation, with the parts that follow its name."""
@@ -184,9 +226,15 @@ class Statement:
         for index, word in enumerate(self._words):
             for name in (whole.parts, whole.parts[-2:]) if len(word.parts) > 1 else ():
                 rest = word.parts[len(name) :]
-                # Elsewhere, two parts may be an alias and its column.
-                is_table = len(name) > 2 or rest or self._keys[index - 1] in _BEFORE_TABLE
-                if is_table and len(rest) <= 1 and _same(word.parts[: len(name)], name):
+                if len(rest) > 1 or not _same(word.parts[: len(name)], name):
+                    continue
+                before = self._keys[index - 1]  # elsewhere, two parts may be an alias and its column
+                if (
+                    len(name) > 2
+                    or rest
+                    or before in _BEFORE_TABLE
+                    or (before == "," and self._is_in_from(index))
+                ):
                     yield index, rest
                     break
 

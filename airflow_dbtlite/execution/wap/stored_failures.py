@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,7 +28,7 @@ class StoredFailures:
     def __init__(self, session: CandidateSession) -> None:
         self._session = session
         self._saved: dict[str, tuple[Relation, Callable[[], object]]] = {}
-        self._files = ExitStack()
+        self._files, self._numbers = ExitStack(), count()
 
     def __contains__(self, test: Node) -> bool:
         return test.unique_id in self._saved
@@ -39,7 +40,9 @@ class StoredFailures:
             limit = 0
         sql = f"select * from (\n{context.model['compiled_code']}\n) dbt_internal_test"
         sql += "" if limit is None else f" limit {limit}"
-        helper = context.call("make_temp_relation", self._session.relation, f"__dbt_rows{len(self._saved)}")
+        helper = context.call(
+            "make_temp_relation", self._session.relation, f"__dbt_rows{next(self._numbers)}"
+        )
         file = Path(self._files.enter_context(tempfile.TemporaryDirectory(prefix="dbtlite-")), "rows")
         restore = self._session.support.save_rows(self._session.text_of(sql), helper, file)
         self._saved[test.unique_id] = helper, restore

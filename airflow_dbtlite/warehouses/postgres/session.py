@@ -117,7 +117,9 @@ class PostgresSession(Session):
         from airflow_dbtlite.warehouses.postgres.wap import PostgresWap
 
         return PostgresWap(
-            self._query, lambda *copy: self._call(lambda: stream_copy(self._connection, *copy))
+            self._query,
+            lambda *copy: self._call(lambda: stream_copy(self._connection, *copy)),
+            self._finish_transaction,
         )
 
     def mark_borrowing(self, view: Relation) -> None:

@@ -28,13 +28,63 @@ _BLOCKS = """
 select from pg_locks
 where pid = pg_backend_pid() and mode = 'AccessExclusiveLock' and relation = to_regclass({})
 """
+_OLD_READS = """
+select
+  (select count(*) from pg_locks where pid = pg_backend_pid() and relation = {0}),
+  pg_stat_get_xact_numscans({0}),
+  (select sum(pg_stat_get_xact_numscans(indexrelid)) from pg_index where indrelid = {0})
+where {2} or to_regclass({1}) is distinct from {0}
+"""
+_HAS_BEHAVIOUR = """
+select from pg_class
+where oid = to_regclass({}) and (
+  relhasrules or relforcerowsecurity
+  or exists (select from pg_trigger where tgrelid = pg_class.oid and not tgisinternal)
+)
+"""
+_SETTINGS = """
+select name, setting from pg_settings
+where source = 'session' and context = 'user' and name !~ '^transaction_'
+"""
 
 
 class PostgresWap(WapSupport):
     ddl_blocks_readers = True
 
-    def __init__(self, query: Query, stream: Callable[[str, IO[bytes]], object]) -> None:
-        self._query, self._stream = query, stream
+    def __init__(
+        self, query: Query, stream: Callable[[str, IO[bytes]], object], settle: Callable[[], None]
+    ) -> None:
+        self._query, self._stream, self._settle = query, stream, settle
+
+    def begin_build(self, relation: Relation) -> None:
+        self._name = quote_text(sql_name(relation))
+        ((self._old,),) = self._query(f"select to_regclass({self._name})::oid::bigint")
+        self._settings = {row[0]: row[1] for row in self._query(_SETTINGS)}
+
+    def old_reads(self, *, has_candidate: bool) -> object:
+        return self._old and self._query(_OLD_READS.format(f"{self._old}::oid", self._name, has_candidate))
+
+    def settle(self) -> None:
+        self._settle()
+
+    @contextmanager
+    def usual_settings(self) -> Iterator[None]:
+        def change(name: str, value: str | None) -> None:
+            self._query(
+                f"select set_config({quote_text(name)}, {quote_text(value) if value else 'null'}, true)"
+            )
+
+        changed = [
+            (name, value) for name, value in self._query(_SETTINGS) if self._settings.get(name) != value
+        ]
+        for name, _ in changed:
+            change(name, self._settings.get(name))
+        yield
+        for name, value in changed:
+            change(name, value)
+
+    def can_copy(self, table: Relation) -> bool:
+        return not self._query(_HAS_BEHAVIOUR.format(quote_text(sql_name(table))))
 
     def save_rows(self, sql: str, helper: Relation, file: Path) -> Callable[[], object]:
         name = helper.render()

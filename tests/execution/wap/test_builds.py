@@ -153,6 +153,8 @@ def test_a_contract_holds_and_a_view_becomes_a_table_only_when_it_passes(any_pro
     "hook",
     [
         'pre_hook: "drop table if exists {{ this }}"',
+        "pre_hook: \"delete from identifier('{{ this }}')\"",
+        'post_hook: ["alter table {{ this }} add primary key (id)", "delete from {{ this }} where n = 9"]',
         'post_hook: "alter table {{ this }} add column secret text with masking policy hidden"',
     ],
 )

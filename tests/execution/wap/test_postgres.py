@@ -8,13 +8,11 @@ import pytest
 from tests.execution.wap.stories import POSITIVE, STORIES, Shop
 from tests.support.postgres import find_pgbouncer, pgbouncer
 
-# It fails by itself if the build holds a lock that readers wait for.
-UNLOCKED = """
-select relation::regclass from pg_locks
+# It gives the locks that readers would wait for. A test that read the catalog itself would be run last.
+LOCKS = """
+create view raw.locks as select relation::regclass from pg_locks
 where pid = pg_backend_pid() and mode = 'AccessExclusiveLock'
-  and relation in (to_regclass('app.' || 'm'), to_regclass('raw.report'))
-  and exists (select from raw.published)
--- {{ ref('m') }}
+  and relation in (to_regclass('app.m'), to_regclass('raw.report'))
 """
 DDL_HOOKS = """
 +post_hook:
@@ -51,11 +49,10 @@ def polling(database, sql):
 @pytest.mark.parametrize("name", STORIES)
 def test_a_reader_that_polls_sees_no_bad_row_and_no_error_and_waits_for_no_test(project, name):
     shop = Shop(project, name, "" if name == "view" else DDL_HOOKS)
-    project.sql("create table raw.published (n int)")
     slow = "select from {{ ref('m') }}, pg_sleep(0.05) where pg_sleep::text = 'no'"
-    project.write({"tests/unlocked.sql": UNLOCKED, "tests/slow.sql": slow})
     shop.build(1, 1, 1)
-    project.sql("create view raw.report as select id, n from app.m; insert into raw.published values (1)")
+    project.write({"tests/unlocked.sql": "select * from raw.locks -- {{ ref('m') }}", "tests/slow.sql": slow})
+    project.sql(f"create view raw.report as select id, n from app.m; {LOCKS}")
     query = "select min(n) > 0, count(*) >= 3 from {}"
     with (
         polling(project.database, query.format("app.m")) as direct,
@@ -73,9 +70,8 @@ def test_an_increment_changes_the_table_in_place(project):
     shop.build(1, 1, 1)
     rows = "select tableoid, ctid, xmin from app.m where id > 1"
     before = project.sql(rows)
-    project.write(
-        {"tests/alone.sql": "select relname from pg_class where relname like '%dbt\\_copy' -- {{ ref('m') }}"}
-    )
+    project.sql("create view raw.copies as select relname from pg_class where relname like '%dbt\\_copy%'")
+    project.write({"tests/alone.sql": "select * from raw.copies -- {{ ref('m') }}"})
     shop.build(2)
     assert (project.sql(rows), shop.rows()) == (before, ["1|2", "2|1", "3|1"])
 

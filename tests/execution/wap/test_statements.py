@@ -32,7 +32,12 @@ EFFECTS = {
         "alter table app.m alter column type set masking policy p",
         "vacuum",
     ],
-    Effect.UNKNOWN: ["call clean('app.m')", "delete from m", "do $$ begin execute 'x'; end $$"],
+    Effect.UNKNOWN: [
+        "call clean('app.m')",
+        "delete from m",
+        "delete from identifier('db.app.m')",
+        "do $$ begin execute 'x'; end $$",
+    ],
     Effect.OTHER: [
         "insert into raw.log values ('app.m')",
         "insert into raw.bin select * from app.m",
@@ -59,7 +64,9 @@ def test_what_a_statement_does(sql, effect):
         ("select * from app.m x join db.app.m using (id)", 'select * from @ x join @ as "m" using (id)'),
         ("insert into app.m (n) select 'app.m' -- app.m", "insert into @ (n) select 'app.m' -- app.m"),
         ("select id, app.m from app", "select id, app.m from app"),
-        ('select to_regclass(\'"app"."m"\')', 'select to_regclass(\'"app"."new"\')'),
+        ("select 1 from (select 1, 2) r, app.m x", "select 1 from (select 1, 2) r, @ x"),
+        ("select 'm' from t", "select 'm' from t"),
+        ("select 'M' from information_schema.tables", "select 'NEW' from information_schema.tables"),
     ],
 )
 def test_its_text_for_the_candidate(sql, expected):
