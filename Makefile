@@ -35,7 +35,7 @@ test-airflow2: .venv-airflow2/.installed
 # The oldest Airflow 3 that hosted services offer.
 test-airflow30: .venv-airflow30/.installed
 	.venv-airflow30/bin/pytest tests/provider/test_scheduler.py tests/provider/test_report_link.py \
-		-k 'stale_source_blocked or end_together or leaves_the_run_its_version or report_link'
+		-k 'stale_source_blocked or end_together or leaves_the_run_its_version or report_link or cleared_pack or is_unchanged'
 
 test-wheel:
 	PYTHON=$(PYTHON) .ci/wheel

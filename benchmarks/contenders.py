@@ -31,9 +31,9 @@ class Contenders:
     layered: Layered
     database: Database
 
-    def dbtlite(self, name: str = US, tests: str = "grouped") -> Contender:
-        dag = dag_files.dbtlite(self.project(), self.database, tests)
-        return Contender(name, dag, f"model.{self.layered.mart.name}")
+    def dbtlite(self, name: str = US, tests: str = "grouped", **others: object) -> Contender:
+        dag = dag_files.dbtlite(self.project(), self.database, tests, **others)
+        return Contender(name, dag, "run_start" if others else f"model.{self.layered.mart.name}")
 
     def floor(self, like: Contender) -> Contender:
         imported = Importer(self.bench, like.dag).load()

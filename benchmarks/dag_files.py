@@ -19,7 +19,7 @@ DBTLITE = """\
 from airflow_dbtlite import DbtLiteDag, Target
 
 target = Target(type="postgres", conn_id={connection!r}, database={database!r}, schema={schema!r})
-dag = DbtLiteDag({dag_id!r}, schedule=None, project_dir={project!r}, target=target, tests={tests!r})
+dag = DbtLiteDag({dag_id!r}, schedule=None, project_dir={project!r}, target=target, **{options!r})
 dags = {{dag.dag_id: dag}}
 """
 
@@ -98,10 +98,10 @@ class DagFile:
     python: Path = PYTHON  # of the environment that can import it
 
 
-def dbtlite(project: Path, database: Database, tests: str = "grouped") -> DagFile:
-    dag_id = f"dbtlite_{tests}"
+def dbtlite(project: Path, database: Database, tests: str = "grouped", **others: object) -> DagFile:
+    dag_id, options = "_".join(["dbtlite", tests, *others]), {"tests": tests, **others}
     place = {"connection": CONNECTION, "database": database.name, "schema": SCHEMA}
-    return DagFile(dag_id, DBTLITE.format(dag_id=dag_id, project=str(project), tests=tests, **place))
+    return DagFile(dag_id, DBTLITE.format(dag_id=dag_id, project=str(project), options=options, **place))
 
 
 def many(folder: Path, first: str) -> DagFile:

@@ -80,7 +80,9 @@ class Deployment:
         run_id = uuid.uuid4().hex
         self._scheduler.airflow("dags", "trigger", dag_id, "--run-id", run_id)
         self._await_success(dag_id, run_id)
-        (tasks,) = self._metadata.sql(f"select count(*) from {TASKS.format(dag_id, run_id)}")
+        (tasks,) = self._metadata.sql(
+            f"select count(*) from {TASKS.format(dag_id, run_id)} and state <> 'skipped'"
+        )
         return self._usage(RUN.format(dag_id, run_id), processes=int(tasks))
 
     def run_alone(self, dag_id: str, task_id: str) -> Usage:
@@ -104,7 +106,7 @@ class Deployment:
             return bool(self._metadata.sql(f"select 1 from {run} and state in ('success', 'failed')"))
 
         def left() -> list[str]:
-            tasks = f"{TASKS.format(dag_id, run_id)} and state is distinct from 'success'"
+            tasks = f"{TASKS.format(dag_id, run_id)} and coalesce(state, '') not in ('success', 'skipped')"
             return list(self._metadata.sql(f"select state, count(*) from {tasks} group by 1 order by 1"))
 
         before = None

@@ -1,7 +1,7 @@
 signatures:
   DbtLiteDag: [self, dag_id, project_dir (keyword), target (keyword), '**kwargs']
-  DbtLiteOperator: [self, project_dir (keyword), target (keyword), node (keyword), vars=None (keyword), on_warning_callback=None
-      (keyword), '**kwargs']
+  DbtLiteOperator: [self, project_dir (keyword), target (keyword), node=None (keyword), vars=None (keyword), on_warning_callback=None
+      (keyword), select=None (keyword), exclude=None (keyword), threads=4 (keyword), reuse=False (keyword), '**kwargs']
   DbtLiteRunOperationOperator: [self, project_dir (keyword), target (keyword), macro (keyword), args=None (keyword),
     vars=None (keyword), '**kwargs']
   DbtLiteTaskGroup: [self, group_id='dbt', project_dir (keyword), target (keyword), '**kwargs']
@@ -32,7 +32,7 @@ flags of every command: --cache-selected-only --debug --defer --defer-state --fa
 flags:
   ? ''
   : --version -V -v
-  build: --conn-id --database --empty --event-time-end --event-time-start --exclude --exclude-resource-type --exclude-resource-types
+  build: --reuse --conn-id --database --empty --event-time-end --event-time-start --exclude --exclude-resource-type --exclude-resource-types
     --full-refresh --model --models --no-empty --resource-type --resource-types --sample --schema --select --selector
     --show --state --store-failures --target-path --threads --type --vars -f -m -s
   bundle: --conn-id --database --schema --state --target-path --threads --type --vars
@@ -49,15 +49,15 @@ flags:
     --resource-type --resource-types --schema --select --selector --state --target-path --threads --type --vars -m -s
   parse: --conn-id --database --schema --state --target-path --threads --type --vars
   retry: --conn-id --database --full-refresh --schema --state --target-path --threads --type --vars -f
-  run: --conn-id --database --empty --event-time-end --event-time-start --exclude --full-refresh --model --models --no-empty
+  run: --reuse --conn-id --database --empty --event-time-end --event-time-start --exclude --full-refresh --model --models --no-empty
     --sample --schema --select --selector --state --target-path --threads --type --vars -f -m -s
   run-operation: --args --conn-id --database --schema --state --target-path --threads --type --vars macro --sql
-  seed: --empty --no-empty --conn-id --database --exclude --full-refresh --model --models --schema --select --selector --show --state --target-path
+  seed: --reuse --empty --no-empty --conn-id --database --exclude --full-refresh --model --models --schema --select --selector --show --state --target-path
     --threads --type --vars -f -m -s
-  snapshot: --sample --conn-id --database --empty --exclude --model --models --no-empty --schema --select --selector --state --target-path
+  snapshot: --reuse --sample --conn-id --database --empty --exclude --model --models --no-empty --schema --select --selector --state --target-path
     --threads --type --vars -m -s
   source: ''
-  test: --conn-id --database --exclude --exclude-resource-type --exclude-resource-types --model --models --resource-type
+  test: --reuse --conn-id --database --exclude --exclude-resource-type --exclude-resource-types --model --models --resource-type
     --resource-types --schema --select --selector --state --store-failures --target-path --threads --type --vars -m -s
   list: --conn-id --database --exclude --exclude-resource-type --exclude-resource-types --model --models --output --output-keys
     --resource-type --resource-types --schema --select --selector --state --target-path --threads --type --vars -m -s

@@ -7,7 +7,7 @@ import signal
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import Any, Literal, TypeVar
 
@@ -80,7 +80,9 @@ class CommandExecution:
                 flags.get("skip_nodes_if_on_run_start_fails") and any(r.failed for r in self.results)
             ):
                 self._executor.stop_reason = "an on-run-start hook failed"
-            self._run_nodes(waits)
+            with ExitStack() as stack:
+                self._call(lambda: stack.enter_context(self._runner.running(running)))
+                self._run_nodes(waits)
             if hooked and not self.interrupted and not self.unrendered:
                 self._hooks("on-run-end")
 

@@ -179,6 +179,7 @@ RESOURCE_TYPE = [
     )
 ]
 FULL_REFRESH = _option("--full-refresh -f", "Rebuild incremental models and seeds.", env=True, is_flag=True)
+REUSE = _option("--reuse", "Leave alone what is unchanged since its last good build.", is_flag=True)
 STORE_FAILURES = _option("--store-failures", "Keep failing rows in tables.", env=True, is_flag=True)
 EMPTY = _option("--empty/--no-empty", "Build with no input rows, to check SQL and types.", env=True)
 SAMPLE = _option("--sample", "Read only this time of parents with an event_time, such as '3 days'.", env=True)

@@ -150,11 +150,20 @@ dbtlite = _Commands(
     params=[*flags.GLOBAL],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     commands=[
-        _command("build", "Run seeds, snapshots, models and tests in order.", *_MODELS, *_TESTS, flags.SHOW),
-        _command("run", "Run models.", *_MODELS),
-        _command("test", "Run data tests and unit tests.", *_SELECTION, *_TESTS),
-        _command("seed", "Load CSV files.", *_SELECTION, flags.FULL_REFRESH, flags.EMPTY, flags.SHOW),
-        _command("snapshot", "Run snapshots.", *_SELECTION, flags.EMPTY, flags.SAMPLE),
+        _command(
+            "build",
+            "Run seeds, snapshots, models and tests in order.",
+            *_MODELS,
+            *_TESTS,
+            flags.SHOW,
+            flags.REUSE,
+        ),
+        _command("run", "Run models.", *_MODELS, flags.REUSE),
+        _command("test", "Run data tests and unit tests.", *_SELECTION, *_TESTS, flags.REUSE),
+        _command(
+            "seed", "Load CSV files.", *_SELECTION, flags.FULL_REFRESH, flags.EMPTY, flags.SHOW, flags.REUSE
+        ),
+        _command("snapshot", "Run snapshots.", *_SELECTION, flags.EMPTY, flags.SAMPLE, flags.REUSE),
         _command("retry", "Run again what failed or was skipped in the last command.", flags.FULL_REFRESH),
         _command("run-operation", "Call a macro, or run SQL.", *flags.OPERATION),
         _command("parse", "Read the project and write manifest.json."),

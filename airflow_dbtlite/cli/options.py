@@ -70,6 +70,7 @@ class Options:
     exclude_resource_types: tuple[str, ...] = ()
     full_refresh: bool = False
     store_failures: bool = False
+    reuse: bool = False
     empty: bool = False
     sample: str | None = None
     event_time_start: str | None = None

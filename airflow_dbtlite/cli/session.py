@@ -126,6 +126,7 @@ class CommandSession:
             id=PLACEHOLDER_ID if options.which == "bundle" else display.invocation_id,
             full_refresh=options.full_refresh,
             store_failures=options.store_failures,
+            reuse=options.reuse,
             warn_error_options=self._warn_error_options,
             empty=options.empty,
             sample=options.sample_window,

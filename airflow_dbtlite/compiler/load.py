@@ -19,7 +19,13 @@ from airflow_dbtlite.manifest import cache
 from airflow_dbtlite.manifest.store import Manifest, serialize
 from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.masking import hide_vars
-from airflow_dbtlite.project.packages import Package, read_package, require_project, vars_of_file
+from airflow_dbtlite.project.packages import (
+    PROJECT_FILE,
+    Package,
+    read_package,
+    require_project,
+    vars_of_file,
+)
 from airflow_dbtlite.project.tracked_files import TrackedFiles
 from airflow_dbtlite.templating.context.inputs import describe_input, input_digest
 from airflow_dbtlite.templating.context.values import render_settings
@@ -93,14 +99,20 @@ def _load(
 ) -> Manifest:
     require_project(project_dir)
     kind = "manifest" if siblings else "outline"
-    name = f"{kind}-{cache.digest(cache.engine_digest(), str(project_dir), target, vars)}"
+    settings = TrackedFiles(project_dir).file(PROJECT_FILE)
+    # A new checkout starts from the last manifest of the same project, wherever that was.
+    name, shared = (
+        f"{kind}-{cache.digest(cache.engine_digest(), place, target, vars)}"
+        for place in (str(project_dir), settings)
+    )
     opened = partial(Manifest, project_dir=project_dir, target=target, vars=vars)
     changed = partial(_what_changed, invocation=invocation, siblings=siblings)
     edited: tuple[Manifest, TrackedFiles] | None = None
-    if reuse and (path := cache.intact_entry(name)):
+    if reuse and (path := cache.intact_entry(name) or cache.intact_entry(shared)):
         with suppress(sqlite3.OperationalError):  # another process pruned it just now
             if not _other_change(manifest := opened(path), invocation, siblings):
                 if (now := _files_now(manifest)).digest == manifest.header.files_digest:
+                    cache.link_entry(path.name, name)
                     return manifest
                 edited = manifest, now
     stored = matching_bundle(project_dir, opened, changed) if reuse else None
@@ -113,9 +125,12 @@ def _load(
         from airflow_dbtlite.compiler.project import compile_project
 
         stored = serialize(compile_project(project_dir, target, vars, invocation, siblings))
+    manifest = opened(stored)
     if not target.is_secret:
         cache.write_entry(name, stored)
-    return opened(stored)
+        if "place" not in manifest.header.inputs:
+            cache.link_entry(name, shared)
+    return manifest
 
 
 def _files_now(manifest: Manifest) -> TrackedFiles:

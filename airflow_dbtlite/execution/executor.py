@@ -52,6 +52,7 @@ class GraphExecutor:
         self._work, self._finished, self._started = work, finished, started
         self._concurrency, self._continues, self._ahead = concurrency, continues, ahead
         self._traceback_level = traceback_level
+        self.causes: dict[str, str] = {}  # for each node that failed or was blocked, the failure behind it
         self.stop_reason: str | None = None  # once it is set, the nodes that have not started are skipped
 
     def run(self, waits: Waits) -> list[Result]:
@@ -61,7 +62,7 @@ class GraphExecutor:
         threads = self._concurrency.threads if self._concurrency else 1
         ready: deque[str] = deque()
         busy: set[Future[Result]] = set()
-        causes: dict[str, str] = {}  # for each node that failed or was blocked, the failure behind it
+        causes = self.causes
         results: list[Result] = []
 
         def settle(result: Result) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -12,10 +13,22 @@ from msgspec.structs import replace
 from airflow_dbtlite.templating.invocation import Batches
 
 Status = Literal[
-    "success", "error", "skipped", "pass", "fail", "warn", "runtime error", "no-op", "partial success"
+    "success",
+    "error",
+    "skipped",
+    "pass",
+    "fail",
+    "warn",
+    "runtime error",
+    "no-op",
+    "partial success",
+    "reused",
 ]
 VERSION_KEY = "project_version"  # of `adapter_response`, in a DAG run's artifacts
 WAP_KEY = "wap"  # of `adapter_response`, for a `wap` node and for the tests of a withheld build
+# Of `adapter_response`, under `reuse`: why it ran, or else how long it would have taken.
+REASON_KEY, SAVED_KEY = "built_since", "seconds_saved"
+FIRST_PASS_KEY = "first_pass_of"  # the inputs of a test that it had not passed on as they are now
 FAILED = frozenset({"error", "fail", "runtime error", "partial success"})
 
 
@@ -99,3 +112,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if not found or self.is_withheld or self.relation_name or not self.compiled_code:
             return None
         return self.compiled_code.strip()
+
+
+def reuse_summary(results: Iterable[Result]) -> str | None:
+    saved = [r.adapter_response.get(SAVED_KEY, 0) for r in results if r.status == "reused"]
+    return f"Reused {len(saved):,} nodes, which had taken {sum(saved):,.1f} s." if saved else None

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from airflow_dbtlite.execution.compiling import compile_node, foreign_keys
 from airflow_dbtlite.execution.nodes import materializing, microbatch, operations
 from airflow_dbtlite.execution.nodes.freshness import check_freshness
 from airflow_dbtlite.execution.nodes.setup import SetupStatements
+from airflow_dbtlite.execution.nodes.shared_scans import SharedScans
 from airflow_dbtlite.execution.nodes.unit_tests import run_unit_test
 from airflow_dbtlite.execution.results import Result, Timing
 from airflow_dbtlite.manifest.nodes import REFERABLE, Node
@@ -27,8 +28,12 @@ from airflow_dbtlite.masking import mask
 from airflow_dbtlite.templating.context.running import Run, RunContext
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.scope import Members
+from airflow_dbtlite.templating.watch import Watch, watching
 from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.dialect import Dialect
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.execution.reuse.builds import Builds
 
 Work = Callable[[RunContext, Node], Result]
 
@@ -73,6 +78,7 @@ class Runner:
 
     Failures come back as results; only `CancelledError` is raised. `audits` has the tests that each `wap`
     node must pass. They run with it, and `result_ahead` then has their results.
+    `on_built` is told of each good build: in its transaction, where that ends the build.
     """
 
     def __init__(
@@ -83,11 +89,49 @@ class Runner:
         graph_state: Callable[[], dict[str, Any]] = dict,
     ) -> None:
         self.audits: Mapping[str, Sequence[str]] = {}
+        self.on_built: Callable[[RunContext, Node], object] | None = None
+        self._builds: Builds | None = None
+        self._scans = SharedScans(manifest, ())
         self._ahead: dict[str, Result] = {}
         self._manifest = manifest
         self._warehouse = warehouse
         self._invocation = invocation
         self._run = Run(manifest, type(warehouse), invocation, state=graph_state)
+
+    @contextmanager
+    def running(self, keys: Collection[str]) -> Iterator[None]:
+        """Let the nodes that the block runs share scans and, under `reuse`, the build record."""
+        self._scans = SharedScans(self._manifest, keys)
+        if not self._invocation.reuse:
+            yield
+            return
+        from airflow_dbtlite.execution.reuse.builds import Builds
+
+        with self.operation() as context:
+            self._builds = builds = Builds(context, keys)
+        try:
+            yield
+        finally:
+            self._builds = None
+            with self._warehouse.session() as session:
+                builds.close(session)
+
+    def reuse(self, unique_id: str) -> Result | None:
+        """Return the node's result if it can be reused as things stand. Nothing is built."""
+        from airflow_dbtlite.execution.reuse.check import Check
+
+        builds, node, watch = self._builds, self._manifest.node(unique_id), Watch()
+        # Rendering it could do more than read.
+        if not builds or not (last := builds.last.get(unique_id)) or last.doubt:
+            return None
+
+        def ask(context: RunContext, node: Node) -> Result:
+            with watching(None):
+                found = Check(builds, context, node, watch).reason()
+            return found if isinstance(found, Result) else Result(unique_id=unique_id, status="skipped")
+
+        result = self._attempt(node, ask, watch=watch)
+        return result if result.status == "reused" else None
 
     def run(self, unique_id: str) -> Result:
         """Build a model, seed, snapshot or function, run a test, or check a source's freshness."""
@@ -95,7 +139,7 @@ class Runner:
         if node.resource_type == "source":
             return self._attempt(node, check_freshness)
         if node.resource_type == "test":
-            return self._attempt(node, materializing.test, before=materializing.prepare)
+            return self._unless_reused(node, self._scans.test, materializing.prepare)
         if node.resource_type == "unit_test":
             return self._attempt(node, run_unit_test, compiled=False)
         if node.resource_type == "function":
@@ -119,18 +163,49 @@ class Runner:
             before, build = audit.prepare, partial(audit.build, build)
 
         def work(context: RunContext, node: Node) -> Result:
+            note = context.on_built = self.on_built and partial(self.on_built, context, node)
+            # One transaction of DuckDB's writes to one database.
+            if node.pointer or node.database not in (None, self._manifest.target.database):
+                context.on_built = None
+            is_noted_late = context.on_built is None
             result = build(context, node)
             if node.pointer and result.status == "success":
                 materializing.point_to_latest(context, node)
+            if (
+                note
+                and context.session
+                and result.status == "success"
+                and (is_noted_late or context.on_built)
+            ):
+                context.session.rollback()
+                note()
             return result
 
-        result = self._attempt(node, work, before=before, compiled=not node.is_microbatch)
+        result = self._unless_reused(node, work, before)
+        if audit and self._builds and result.status == "success":
+            for key, known in audit.results.items():
+                # Any other input may have changed since the test read it.
+                if set((test := self._manifest.node(key)).parents) <= {node.unique_id, *node.parents}:
+                    self._unless_reused(test, partial(_known, known), None)
         if audit:  # after any other failure they count as blocked, so that a retry repeats them
             self._ahead.update(audit.results if result.is_withheld or not result.failed else {})
         elif node.is_wap and result.status in ("success", "partial success"):
             note = "published before its tests, as `publish_anyway` asks" if tests else "published untested"
             result = result.with_wap("forced" if tests else "untested", note)
         return result
+
+    def _unless_reused(self, node: Node, work: Work, before: Callable[[RunContext], None] | None) -> Result:
+        if (builds := self._builds) is None:
+            return self._attempt(node, work, before=before, compiled=not node.is_microbatch)
+        from airflow_dbtlite.execution.reuse.check import Check
+
+        def checked(context: RunContext, node: Node) -> Result:
+            with watching(None):
+                check = Check(builds, context, node, watch)
+            return check.run(work)
+
+        watch = Watch()
+        return self._attempt(node, checked, before=before, compiled=not node.is_microbatch, watch=watch)
 
     def compile(self, node: Node, then: Work | None = None) -> Result:
         """Render a node, which need not be the manifest's. `then` may go on to query it."""
@@ -234,6 +309,7 @@ class Runner:
         *,
         compiled: bool = True,
         session: Session | None = None,
+        watch: Watch | None = None,
     ) -> Result:
         """Compile a node and call `work`. `compiled` is false where `work` renders the SQL itself.
 
@@ -247,14 +323,15 @@ class Runner:
             ):
                 context.own_members.update(names or {})
                 if before:
-                    before(context)
-                with progress.phase("compile"):
+                    with watching(None):
+                        before(context)
+                with progress.phase("compile"), watching(watch):
                     if compiled and node.resource_type not in ("seed", "source"):
                         progress.sql = compile_node(context, node)
                         progress.foreign_keys = (
                             foreign_keys(context, node) if node.resource_type == "model" else {}
                         )
-                with progress.phase("execute"):
+                with progress.phase("execute"), watching(watch):
                     result = work(context, node)
         except (CompileError, WarehouseError) as error:
             if isinstance(error, WarehouseError):
@@ -295,6 +372,10 @@ def _explain(error: WarehouseError, node: Node, sql: str, dialect: Dialect) -> N
         error.message += "\nRemove the semicolon: this SQL runs inside another statement."
     elif re.search(r"\bline \d", error.message, re.IGNORECASE):
         error.message += "\nThat line number counts in the statement that was sent, not in the file."
+
+
+def _known(result: Result, *_: object) -> Result:
+    return result
 
 
 def _failure(unique_id: str, error: CompileError | WarehouseError) -> Result:

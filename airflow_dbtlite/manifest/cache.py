@@ -102,6 +102,14 @@ def write_entry(name: str, *parts: bytes) -> None:
     _prune(folder, day=time.time() // DAY)
 
 
+def link_entry(name: str, other: str) -> None:
+    """Give a stored file a second name."""
+    if name != other:
+        with contextlib.suppress(OSError):
+            (link := cache_dir() / other).unlink(missing_ok=True)
+            link.hardlink_to(link.with_name(name))
+
+
 @cache
 def _warn_once(problem: str) -> None:
     log.warning("%s Set DBTLITE_CACHE_DIR.", problem)

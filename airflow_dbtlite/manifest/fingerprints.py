@@ -39,10 +39,20 @@ class Fingerprints:
         parents = map(self._manifest.node, sorted(set(node.parents)))
         read = [self.of(p.unique_id) if p.is_ephemeral else p.relation_name for p in parents]
         own = f"{node.raw_code} {config} {node.generic_test} {node.freshness}"
-        named = f"{node.raw_code} {list(config.values())} {node.generic_test} {node.freshness}"
-        names = {*_names_in(named), *self._overrides}
+        return digest(own, node.checksum, node.relation_name, _declared(node), read, self._named_by(node))[:8]
+
+    def code(self, node: Node) -> str:
+        """Cover a node's text, and the macros and vars that it and its config name."""
+        return digest(node.raw_code, node.generic_test, _declared(node), self._named_by(node))
+
+    def _named_by(self, node: Node) -> list[str]:
+        config = [value for name, value in node.config.items() if name not in _NO_EFFECT]
+        names = {
+            *_names_in(f"{node.raw_code} {config} {node.generic_test} {node.freshness}"),
+            *self._overrides,
+        }
         names |= {f"test_{node.generic_test.name}"} if node.generic_test else set()
-        return digest(own, node.checksum, node.relation_name, _declared(node), read, self._reached(names))[:8]
+        return self._reached(names)
 
     def _reached(self, names: Iterable[str]) -> list[str]:
         seen, waiting = set(names), list(names)

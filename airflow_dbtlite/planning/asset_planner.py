@@ -27,6 +27,8 @@ def plan_assets(
     task_of: Mapping[str, str],
     order: nx.DiGraph[str],
     namespaces: Mapping[str, AssetNamespace],
+    *,
+    lists_nodes: bool,
 ) -> Assets:
     """Work out a plan's assets.
 
@@ -72,7 +74,11 @@ def plan_assets(
         for key in sorted(outside, key=lambda key: (uri(key), nodes[key].is_foreign))
         if uri(key) not in built
     }
-    built_by = {uri(key): Table(key, tuple(sorted(tasks))) for key, tasks in required.items()}
+    listed = _required_tasks(nodes, {key: key for key in task_of}) if lists_nodes else {}
+    built_by = {
+        uri(key): Table(key, tuple(sorted(tasks)), tuple(sorted(listed.get(key, ()))))
+        for key, tasks in required.items()
+    }
     return Assets(_sorted(inlets), _sorted(outlets), dict(sorted(at_end.items())), upstream, built_by)
 
 

@@ -25,8 +25,14 @@ def load_plan(
 
         return make_plan(manifest, options, namespaces)
 
-    key = (manifest.cache_key, options, namespaces is None)
-    return cached("plan", key, Plan, build, (manifest.edition, namespaces))
+    def of_same_content() -> Plan:
+        return cached(
+            "plan", (manifest.settings.name, manifest.target, manifest.vars, options), Plan, build, edition
+        )
+
+    edition = manifest.edition, namespaces
+    make = build if "place" in manifest.header.inputs else of_same_content
+    return cached("plan", (manifest.cache_key, options, namespaces is None), Plan, make, edition)
 
 
 def last_plan(cache_key: object, options: PlanOptions) -> Plan | None:

@@ -14,6 +14,7 @@ from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.selection.criteria import Selection
 
 TestMode = Literal["grouped", "each", "inline", "none"]
+THREADS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,11 +71,23 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     gated: tuple[str, ...] = ()  # selects the sources that gate; empty for all
     prefix: str = ""  # what Airflow puts before each task id, which counts towards its length
     chain: Chain | None = None
+    reuse: bool = False
+    pack: bool = False
+    gates_wait: bool = False
+    called_exposures: tuple[str, ...] = ()  # the names of those whose tasks call a user's function
 
     def __post_init__(self) -> None:
         if self.tests not in get_args(TestMode):
             modes = ", ".join(map(repr, get_args(TestMode)))
             raise CompileError(f"tests={self.tests!r} is not a way to run tests. Use one of {modes}.")
+
+
+def check_work_options(threads: object, **switches: object) -> None:
+    if not isinstance(threads, int) or isinstance(threads, bool) or threads < 1:
+        raise CompileError(f"threads={threads!r} must be a whole number of one or more.")
+    for name, value in switches.items():
+        if not isinstance(value, bool):
+            raise CompileError(f"{name}={value!r} must be True or False.")
 
 
 def seconds(time: timedelta | float) -> float:

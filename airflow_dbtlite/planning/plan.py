@@ -17,13 +17,15 @@ Folder = tuple[str, ...]
 class Task(Struct, frozen=True, array_like=True, gc=False):
     """One Airflow task of a plan: the nodes that it runs, its upstream tasks and its group."""
 
-    kind: Literal["start", "gate", "nodes", "on_error", "end"]
+    kind: Literal["start", "gate", "nodes", "on_error", "events", "end"]
     nodes: tuple[str, ...] = ()  # unique ids, in the order that they run
     upstream: tuple[str, ...] = ()
     folder: Folder = ()
     settings: TaskSettings | None = None
     doc: str = ""  # Markdown
     owner: str = ""
+    steps: tuple[str, ...] = ()  # under `pack`, the tasks of the unpacked plan that it runs
+    priority: int = 1  # how many tasks the longest path from it has
 
 
 class Table(Struct, frozen=True, array_like=True, gc=False):
@@ -31,6 +33,7 @@ class Table(Struct, frozen=True, array_like=True, gc=False):
 
     node: str
     tasks: tuple[str, ...]  # those that build and test it
+    nodes: tuple[str, ...] = ()  # under `pack`, itself and its tests
 
 
 class Assets(Struct, frozen=True):
@@ -54,6 +57,11 @@ class Plan(Struct, frozen=True):
     folders: tuple[Folder, ...]  # each after its parent
     assets: Assets = Assets()
     warnings: tuple[str, ...] = ()  # about its selection and its tests
+    steps: dict[str, Task] = {}  # under `pack`, the tasks that it would have without
+
+    @property
+    def unpacked(self) -> dict[str, Task]:
+        return self.steps or self.tasks
 
     def task(self, task_id: str) -> Task:
         if task_id not in self.tasks:

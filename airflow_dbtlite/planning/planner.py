@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 import networkx as nx
+from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.audits import describe, plan_audits
@@ -21,6 +22,7 @@ from airflow_dbtlite.planning.descriptions import described
 from airflow_dbtlite.planning.folders import folder_of, untangle
 from airflow_dbtlite.planning.job_shares import share_of
 from airflow_dbtlite.planning.options import PlanOptions, TestMode
+from airflow_dbtlite.planning.packs import packed
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Assets, Folder, Plan, Task
 from airflow_dbtlite.planning.task_ids import TaskIdCandidate, assign_ids, label
 from airflow_dbtlite.planning.task_settings import settings_for
@@ -81,11 +83,30 @@ def make_plan(
     # A leaf turns upstream_failed while its other parents still run, so the leaves alone are not enough.
     tasks[RUN_END] = Task("end", upstream=tuple(tasks))
     nested = {folder[: depth + 1] for folder in folders.values() for depth in range(len(folder))}
-    assets = plan_assets(manifest, graph, task_of, order, namespaces) if namespaces else Assets()
+    assets = (
+        plan_assets(manifest, graph, task_of, order, namespaces, lists_nodes=options.pack)
+        if namespaces
+        else Assets()
+    )
     if chain:
         assets.at_end[chain.uri] = (RUN_START, *task_ids)
     notes = {task_of[key]: describe(audit, graph) for key, audit in audits.items()}
-    return Plan(described(tasks, manifest, notes), tuple(sorted(nested)), assets, warnings)
+    plan = Plan(_by_longest_path(described(tasks, manifest, notes)), tuple(sorted(nested)), assets, warnings)
+    if not options.pack:
+        return plan
+    exposures = (node for node in running.values() if node.resource_type == "exposure")
+    called = {n.unique_id for n in exposures if label(n, manifest.settings.name) in options.called_exposures}
+    plan = packed(plan, options, called)
+    return replace(plan, tasks=_by_longest_path(plan.tasks))
+
+
+def _by_longest_path(tasks: Mapping[str, Task]) -> dict[str, Task]:
+    """Give each task a priority, so that a free slot goes to the one that most is still to follow."""
+    lengths = dict.fromkeys(tasks, 1)
+    for key in reversed(list(tasks)):
+        for before in tasks[key].upstream:
+            lengths[before] = max(lengths[before], lengths[key] + 1)
+    return {key: replace(task, priority=lengths[key]) for key, task in tasks.items()}
 
 
 def _running(manifest: Manifest, graph: Graph, options: PlanOptions, keys: Iterable[str]) -> dict[str, Node]:

@@ -44,6 +44,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     full_refresh: bool = False
     store_failures: bool = False
+    reuse: bool = False
     publishes_anyway: bool = False  # a `wap` node is built as any other, and tested afterwards
     warn_error_options: WarnErrorOptions = field(default_factory=WarnErrorOptions)
     empty: bool = False

@@ -21,6 +21,7 @@ from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.dialect import Dialect
 from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
 from airflow_dbtlite.warehouses.relation import Relation
+from airflow_dbtlite.warehouses.versions import VersionSupport
 from airflow_dbtlite.warehouses.wap import WapSupport
 
 __all__ = ["Outcome", "Response", "Session", "TextRows", "ViewPolicy", "Warehouse"]
@@ -78,7 +79,13 @@ class Warehouse(ABC):
     appends_comments: ClassVar[bool] = False  # where the query history drops a leading comment
 
     def __init__(self, connect: Callable[[], Any], *, file: Path | None = None) -> None:
-        self._connect = connect
+        connecting = threading.Lock()
+
+        def connect_alone() -> Any:
+            with connecting:  # Airflow's hooks are not made for threads
+                return connect()
+
+        self._connect = connect_alone
         self._file = file
         self._sessions: set[Session] = set()
         self.cancelled = False
@@ -225,6 +232,9 @@ class Session(ABC):
     def wap_support(self) -> WapSupport:
         raise CompileError(f"`wap` is not supported on {self._warehouse.type}.")
 
+    def version_support(self) -> VersionSupport:
+        raise CompileError(f"`reuse` is not supported on {self._warehouse.type}.")
+
     def in_place_of(self, relation: Relation) -> Relation:
         """Return what holds the relation's rows for this session: itself, unless `wap` has a candidate."""
         return relation
@@ -275,6 +285,10 @@ class Session(ABC):
     def empty(self, relation: Relation, truncate: Callable[[], object], *, may_delete: bool) -> None:
         """Remove a table's rows, to make way for new ones."""
         truncate()
+
+    def query(self, sql: str) -> Sequence[tuple[Any, ...]]:
+        """Run a statement of our own, which only a debug log shows."""
+        return self._query(sql)
 
     def try_query(self, sql: str) -> Sequence[tuple[Any, ...]] | None:
         """Return a query's rows, or None if the warehouse refuses its text or a value."""

@@ -1,4 +1,4 @@
-"""`build` and `seed` on the command line, cold, into an empty schema."""
+"""`build` and `seed` on the command line, cold."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from benchmarks.layered import Layered
 from benchmarks.options import DBT, US
 from benchmarks.report import Report
 from benchmarks.sampling import Side, interleave
-from benchmarks.tools import Tool, warm_tools
+from benchmarks.tools import Tool, dbtlite, warm_tools
 from benchmarks.usage import Usage, measure, require
 from benchmarks.workbench import SCHEMA, Workbench
 
@@ -26,18 +26,18 @@ def build(bench: Workbench) -> Iterator[Report]:
     layered, database = Layered(bench.options.sizes.medium), bench.database()
     project = bench.project(layered.files, database)
     database.sql(layered.files["raw.sql"])
-    stamp = warehouse.reload_sources(database)
+    dbtlite(bench).run(project, "run")
 
     def run(tool: Tool) -> Usage:
-        warehouse.empty(database)
+        stamp = warehouse.reload_sources(database)
         outcome = tool.run(project, "build")
         outcome.require_passed(layered.models + layered.tests)
         warehouse.require_built(database, layered.names, stamp)
         return outcome.used
 
     sides = [Side(tool.name, partial(run, tool), tool.runs(5, peer=2)) for tool in warm_tools(bench)]
-    report = Report(f"Cold build, {layered}", interleave(sides))
-    report.ratio("wall", DBT, US, "at least", 4, aim=8)
+    report = Report(f"Cold build over existing tables, {layered}", interleave(sides))
+    report.ratio("wall", DBT, US, "at least", 6, aim=10)
     yield report
 
 

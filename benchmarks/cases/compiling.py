@@ -13,7 +13,7 @@ from benchmarks.layered import Layered
 from benchmarks.options import DBT, US
 from benchmarks.report import Report
 from benchmarks.sampling import Side, interleave
-from benchmarks.tools import Tool, warm_tools
+from benchmarks.tools import Tool, dbtlite, warm_tools
 from benchmarks.usage import Usage, require
 from benchmarks.workbench import Workbench
 
@@ -67,6 +67,28 @@ def _parsed_once(bench: Workbench, tool: Tool, layered: Layered) -> Callable[[bo
         return outcome.used
 
     return parse_again
+
+
+def checkout(bench: Workbench) -> Iterator[Report]:
+    """As with a git DAG bundle: each commit is in a new folder, and the cache stays."""
+    layered, tool, warm = Layered(bench.options.sizes.large), dbtlite(bench), bench.folder(US)
+    path, edited = f"{layered.mart.folder}/{layered.mart.name}.sql", f"{US}, a new checkout"
+    tool.run(bench.project(layered.files, bench.server), "parse", state=warm)
+
+    def parse(state: Path | None) -> Usage:
+        text = f"{layered.files[path]}where category <> '{uuid.uuid4()}'"
+        outcome = tool.run(bench.project(layered.files | {path: text}, bench.server), "parse", state=state)
+        node = outcome.artifact("manifest.json")["nodes"][f"model.bench.{layered.mart.name}"]
+        require(node["raw_code"].strip() == text.strip(), "The manifest is stale.")
+        return outcome.used
+
+    sides = [
+        Side(name, partial(parse, state), bench.options.runs(3))
+        for name, state in ((US, None), (edited, warm))
+    ]
+    report = Report(f"Parse of a new checkout with one model edited, {layered}", interleave(sides))
+    report.ratio("cpu", edited, US, "at most", 0.2, aim=0.1)
+    yield report
 
 
 def state(bench: Workbench) -> Iterator[Report]:

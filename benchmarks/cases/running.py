@@ -17,6 +17,7 @@ from benchmarks.tools import dbtlite
 from benchmarks.usage import Usage, require
 from benchmarks.workbench import SCHEMA, Workbench
 
+UNCHANGED = f"{US}, reuse, nothing changed"
 FULL_PARSE = "Unable to do partial parsing"
 
 
@@ -75,6 +76,46 @@ def dag_run(bench: Workbench) -> Iterator[Report]:
     report.ratio("wall", INLINE, FLOOR, "below", aim=1)
     report.ratio("wall", US, ONE_TASK)
     report.ratio("wall", INLINE, ONE_TASK)
+    yield report
+
+
+def packs(bench: Workbench, *, is_large: bool = False) -> Iterator[Report]:
+    options = bench.options
+    layered = Layered(options.sizes.large if is_large else options.sizes.small)
+    make = _with_sources(bench, layered)
+    dbtlite(bench).run(make.project(), "run")
+    runs = {make.dbtlite(pack=True, threads=options.slots): options.runs(1 if is_large else 3)}
+    if options.dbt:
+        runs[make.dbt_build(options.dbt)] = options.peer_runs(1 if is_large else 2)
+    with ExitStack() as services:
+        deployed = _deploy(make, services, list(runs))
+        sides = [Side(c.name, partial(_whole_run, make, c, airflow), runs[c]) for c, airflow in deployed]
+        report = Report(f"Packed DAG run, {layered}, {options.slots} threads", interleave(sides))
+    report.ratio("wall", US, ONE_TASK, "at most", *((0.33, 0.12) if is_large else (0.8, 0.4)))
+    yield report
+
+
+def dag_reuse(bench: Workbench) -> Iterator[Report]:
+    layered = Layered(bench.options.sizes.small)
+    make = _with_sources(bench, layered)
+    full, reusing = make.dbtlite(), make.dbtlite(UNCHANGED, reuse=True)
+
+    def unchanged(airflow: Deployment) -> Usage:
+        stamp = warehouse.reload_sources(make.database)
+        dbtlite(bench).run(make.project(), "build", "--reuse")
+        used = airflow.run(reusing.dag.dag_id)
+        warehouse.require_built(make.database, layered.names, stamp)
+        return used
+
+    with ExitStack() as services:
+        dbtlite(bench).run(make.project(), "run")
+        (_, airflow), _ = _deploy(make, services, [full, reusing])
+        sides = [
+            Side(US, partial(_whole_run, make, full, airflow), bench.options.runs(1)),
+            Side(UNCHANGED, partial(unchanged, airflow), bench.options.runs(2)),
+        ]
+        report = Report(f"A task a node, {layered}, {bench.options.slots} slots", interleave(sides))
+    report.ratio("wall", UNCHANGED, US, "at most", 0.2, aim=0.05)
     yield report
 
 

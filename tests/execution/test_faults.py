@@ -1,5 +1,6 @@
 """A fault at every statement of every materialization. Each build has a number, which its rows carry."""
 
+import re
 import signal
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -186,6 +187,10 @@ class Stage:
         return state
 
 
+def may_write(sql):
+    return not re.match(r"(\s|/\*.*?\*/)*(select|show)", str(sql), re.I)
+
+
 @pytest.fixture(params=CASES, ids=" on ".join)
 def staged(request):
     """The stage, and whether each statement of one of its builds may write."""
@@ -197,21 +202,24 @@ def staged(request):
         stage.advance()
         with faults.around_statements(stage.project, faults.no_fault) as sent:
             stage.build()
-        yield stage, [not str(sql).lstrip().lower().startswith(("select", "show")) for sql in sent]
+        yield stage, list(map(may_write, sent))
 
 
 def test_a_dropped_connection(staged):
     stage, writes = staged
-    seen = set()
-    for point, may_write in enumerate(writes, 1):
+    seen, is_built = set(), True
+    for point, is_write in enumerate(writes, 1):
         # For a query, the two are one fault.
-        for fault in (faults.drop_before, faults.drop_after) if may_write else (faults.drop_before,):
-            stage.advance()
+        for fault in (faults.drop_before, faults.drop_after) if is_write else (faults.drop_before,):
+            if is_built:
+                stage.advance()
             with faults.around_statements(stage.project, fault(point)) as sent:
                 result = stage.runner.run(stage.story.node)
             assert result.failed, sent[point - 1]
             assert result.retryable, result.message
-            seen.add(stage.check_recovery())
+            # Where nothing is left to recover from, the next fault's build is the retry.
+            is_built = fault is faults.drop_after or stage.state() != "old"
+            seen.add(stage.check_recovery() if is_built else "old")
     assert seen >= {"old", "new"}
 
 
@@ -220,7 +228,7 @@ def test_a_killed_process(staged):
     stage, writes = staged
     seen = set()
     # A kill after a query leaves what a kill before it does.
-    for point in (point for point, may_write in enumerate(writes, 1) if may_write or point == 1):
+    for point in (point for point, is_write in enumerate(writes, 1) if is_write or point == 1):
         stage.advance()
         # The child must share no connection, and needs a DuckDB file to itself.
         (stage.warehouse if stage.project.database else stage).close()
@@ -239,7 +247,7 @@ def test_no_fault_publishes_a_build_that_fails_its_test(staged):
     stage.query("insert into raw.alarm values (1)")
     with faults.around_statements(stage.project, faults.no_fault) as sent:
         assert stage.runner.run(stage.story.node).is_withheld
-    for point in range(1, len(sent) + 1):
+    for point in (point for point, sql in enumerate(sent, 1) if may_write(sql) or "alarm" in sql):
         with faults.around_statements(stage.project, faults.drop_after(point)):
             assert stage.runner.run(stage.story.node).failed
         assert stage.state() == "old", sent[point - 1]

@@ -30,6 +30,10 @@ sources:
     "models/last.sql": "-- {{ ref('between') }}\nselect * from app.first",
     "models/between.sql": "select * from {{ ref('first') }}",
     "models/checked.sql": "select 1 as id",
+    "models/appended.sql": "{{ config(materialized='incremental') }} select 1 as id",
+    "models/blocker.sql": "{{ config(materialized='table') }} -- {{ ref('appended') }}\nselect 1 / n as id from raw.divisor",
+    "models/pooled.sql": "{{ config(materialized='incremental', meta={'dbtlite': {'pool': 'default_pool'}}) }}"
+    " select * from {{ ref('appended') }}",
     "models/unrelated.sql": "{{ config(materialized='table') }} select 1 / 0 as id",
     # Each waits for the other, so that their tasks end together.
     **{f"tests/{name}.sql": "select * from {{ ref('checked') }} where not meet()" for name in ("one", "two")},
@@ -70,6 +74,8 @@ resumed = DbtLiteDag("resumed", schedule="@once", start_date=datetime(2025, 1, 3
 yearly = DbtLiteDag("yearly", schedule="@once", start_date=datetime(2024, 6, 1, tzinfo=UTC), select="yearly",
     is_paused_upon_creation=True, params={"full_refresh": True}, **PROJECT)
 parallel = DbtLiteDag("parallel", schedule=None, select="checked unrelated", tests="each", **PROJECT)
+packed = DbtLiteDag("packed", schedule=None, select="appended+", pack=True, **PROJECT)
+reusing = DbtLiteDag("reusing", schedule=None, select="first between", reuse=True, **PROJECT)
 with DAG("shell", schedule=None) as shell:
     import sys
     command = f"{sys.executable} -m airflow_dbtlite run -s first --project-dir {PROJECT['project_dir']} --conn-id "
@@ -165,7 +171,7 @@ def airflow(shop, audited, changing, warehouse, postgres_server, tmp_path_factor
         Scheduler(home, metadata, settings).running(triggerer=True) as scheduler,
     ):
         scheduler.wait_until(
-            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["17"]
+            lambda: metadata.sql("select count(distinct dag_id) from serialized_dag") == ["19"]
         )
         yield scheduler
 
@@ -264,6 +270,28 @@ def test_of_two_tests_that_end_together_one_emits_the_event_though_the_run_is_re
     assert airflow.finished_run("parallel") == "failed"
     events = f"select source_task_id from {EVENTS} where source_dag_id = 'parallel'"
     assert airflow.metadata.sql(events) in (["test.one"], ["test.two"])
+
+
+def test_a_cleared_pack_applies_no_append_twice_and_repeats_no_event(airflow, shop):
+    shop.sql("create table raw.divisor as select 0 as n")
+    events = f"select count(*) from {EVENTS} where source_dag_id = 'packed'"
+    airflow.airflow("dags", "trigger", "packed")
+    assert airflow.finished_run("packed") == "failed"
+    assert (airflow.tasks("packed")["model.pooled"], airflow.metadata.sql(events)) == ("success", ["2"])
+
+    shop.sql("update raw.divisor set n = 1")
+    airflow.airflow("tasks", "clear", "packed", "--task-regex", "^pack$", "--downstream", "--yes")
+    assert airflow.finished_run("packed") == "success"
+    assert shop.sql("select count(*) from app.appended, app.pooled, app.blocker") == ["1"]
+    assert airflow.metadata.sql(events) == ["3"]
+
+
+def test_run_start_skips_what_is_unchanged(airflow, shop):
+    shop.run("build --reuse --select first between")
+    airflow.airflow("dags", "trigger", "reusing")
+    assert airflow.finished_run("reusing") == "success"
+    ran = {key for key, state in airflow.tasks("reusing").items() if state != "skipped"}
+    assert ran == {"run_start", "run_end"}
 
 
 def test_the_command_line_in_a_task_finds_its_connection_or_says_why_not(airflow, shop):

@@ -42,6 +42,11 @@ def adapt(session, sql):
         return DONE
     if re.match(r"show grants", code, re.I):
         return NO_GRANTS
+    if "information_schema.policy_references(" in code:
+        return NO_GRANTS
+    if changed := re.match(r"select system\$last_change_commit_time\('(.*)'\)", code):  # a hash stands in
+        (token,) = duck.execute(f"select count(*) + sum(hash(t) >> 24) from {changed[1]} t").fetchone()
+        return f"select {token or 0}"
     if re.match(r"show objects", code, re.I):
         require_schema(session, sqlglot.parse_one(code, read="snowflake").find(exp.Table))
     if temporary := re.match(r"(create (?:or replace )?)temp(?:orary)? (table|view) ([^\s(]+)", code, re.I):

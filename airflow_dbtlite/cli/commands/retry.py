@@ -20,7 +20,7 @@ UNFINISHED = frozenset({"error", "fail", "skipped", "runtime error", "partial su
 # What the first run passes on, unless `retry` is given its own.
 INHERITED = (
     *("profile", "target", "conn_id", "type", "schema", "database", "threads", "macro", "sql"),
-    *("full_refresh", "store_failures", "fail_fast", "warn_error", "warn_error_options"),
+    *("full_refresh", "store_failures", "reuse", "fail_fast", "warn_error", "warn_error_options"),
     *("empty", "event_time_start", "event_time_end", "defer", "favor_state", "defer_state"),
 )
 
@@ -48,7 +48,7 @@ def resume(options: Options, folder: Any) -> tuple[Options, dict[str, Batches | 
     if not (options.defer_state or inherited.get("defer_state")):
         inherited["defer_state"] = args.get("state")
     if options.favor_state or inherited.get("favor_state"):
-        built = (result.unique_id for result in previous.results if result.status == "success")
+        built = (result.unique_id for result in previous.results if result.status in ("success", "reused"))
         inherited["already_built"] = (*args.get("already_built", ()), *built)
     if args.get("sample"):
         inherited["sample"] = msgspec.json.encode(args["sample"]).decode()

@@ -37,6 +37,7 @@ STATUSES = {
     "skipped": ("SKIP", "yellow", "SKIP"),
     "partial success": ("PARTIAL", "red", "ERROR"),
     "no-op": ("NO-OP", "dim", "NO-OP"),
+    "reused": ("REUSED", "dim", "REUSED"),
 }
 _JINJA_EVENTS = {
     logging.DEBUG: "JinjaLogDebug",

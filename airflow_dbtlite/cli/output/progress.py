@@ -14,7 +14,7 @@ from rich.table import Column
 
 from airflow_dbtlite.cli.output import events
 from airflow_dbtlite.cli.output.display import STATUSES, Display
-from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.execution.results import Result, reuse_summary
 from airflow_dbtlite.manifest.nodes import Node
 
 TOTALS = ("PASS", "WARN", "ERROR", "SKIP", "NO-OP")
@@ -93,7 +93,7 @@ class NodeProgress:
         if self._display.is_json and result.log_level > logging.INFO:
             level = result.log_level
         self._display.say(
-            f"{key}{count} [{(note + took).strip()}]", level, (f"{word:<6}", colour), event, data | about
+            f"{key}{count} [{(note + took).strip()}]", level, (f"{word:<5} ", colour), event, data | about
         )
         if node:
             self._display.record(
@@ -114,7 +114,11 @@ class NodeProgress:
                 data = {"msg": result.message or "", **self._about(result.unique_id, result.status)}
                 self._display.say(text, level, (f"{word} in ", colour), event, data)
         counts = Counter(STATUSES[result.status][2] for result in results)
-        totals = {name: counts[name] for name in TOTALS} | {"TOTAL": len(results)}
+        totals = {name: counts[name] for name in TOTALS}
+        if reused := reuse_summary(results):
+            totals["REUSED"] = counts["REUSED"]
+            self._display.say(reused)
+        totals["TOTAL"] = len(results)
         stats = {name.lower().replace("-", ""): count for name, count in totals.items()}
         self._display.say(
             f"Finished in {elapsed:.2f}s.", event="FinishedRunningStats", data={"execution_time": elapsed}

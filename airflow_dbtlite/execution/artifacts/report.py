@@ -13,7 +13,7 @@ import jinja2
 
 from airflow_dbtlite.execution.artifacts.timeline import Span, Timeline, Waits, timeline_of
 from airflow_dbtlite.execution.nodes.freshness import NEVER
-from airflow_dbtlite.execution.results import VERSION_KEY, WAP_KEY, Result
+from airflow_dbtlite.execution.results import REASON_KEY, VERSION_KEY, WAP_KEY, Result, reuse_summary
 from airflow_dbtlite.manifest.impact import Impact, Reader
 from airflow_dbtlite.manifest.nodes import Freshness, Node
 from airflow_dbtlite.manifest.store import Manifest
@@ -98,6 +98,12 @@ def render(
         unusual={
             outcome: [r.unique_id for r in built if r.adapter_response.get(WAP_KEY) == outcome]
             for outcome in ("withheld", "forced", "untested")
+        },
+        reused=reuse_summary(results),
+        reasons={
+            r.unique_id: r.adapter_response.get(REASON_KEY)
+            for r in results
+            if r.unique_id.startswith("test.")
         },
         earlier=earlier,
         has_docs=has_docs,

@@ -25,6 +25,7 @@
       {% do run_hooks(hooks, inside_transaction=true) %}
     {% endif %}
   {% endfor %}
+  {% do adapter.note_built() if not post_hooks | selectattr('transaction', 'false') | list %}
   {% do adapter.commit() %}
   {% do _run_outside_hooks(kind, (hooks or []) + ignored) %}
 {% endmacro %}

@@ -8,9 +8,11 @@ select value_field, n_records
 from (
   select {{ column_name }} as value_field, count(*) as n_records from {{ model }} group by 1
 ) counted
-where value_field not in (
+where value_field not in ({{ _accepted_values_list(values, quote) }})
+{%- endmacro %}
+
+{% macro _accepted_values_list(values, quote) -%}
   {%- for value in values -%}
     {{ _quote_escaped_text(value) if quote else value }}{{ ', ' if not loop.last }}
   {%- endfor -%}
-)
 {%- endmacro %}

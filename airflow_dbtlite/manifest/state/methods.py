@@ -23,6 +23,7 @@ _STATUSES = (
     "runtime error",
     "no-op",
     "partial success",
+    "reused",
 )
 
 

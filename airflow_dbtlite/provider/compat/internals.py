@@ -101,3 +101,12 @@ def stored_xcom(dag_id: str, run_id: str, task_id: str, key: str) -> Any:
         )
         row = rows.first()
         return row and import_module("airflow.sdk.execution_time.xcom").XCom.deserialize_value(row)
+
+
+def skip_tasks(context: sdk.Context, task_ids: Collection[str]) -> None:
+    """Skip tasks at any depth below the running one. On Airflow 3 this ends it, as a success."""
+    if sdk.AIRFLOW_3:
+        raise sdk.DownstreamTasksSkipped(tasks=list(task_ids))
+    run: Any = context["dag_run"]
+    tasks = [context["dag"].get_task(key) for key in task_ids]
+    import_module("airflow.models.skipmixin").SkipMixin().skip(run, run.execution_date, tasks)

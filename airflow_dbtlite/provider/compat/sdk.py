@@ -26,6 +26,7 @@ _PLACES = {
     "BaseSensorOperator": ("sdk", "sensors.base"),
     "Context": ("sdk", "utils.context"),
     "DAG": ("sdk", "models.dag"),
+    "DownstreamTasksSkipped": _EXCEPTIONS,
     "ObjectStoragePath": ("sdk", "io.path"),
     "Param": ("sdk", "models.param"),
     "TaskGroup": ("sdk", "utils.task_group"),
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from airflow.sdk.exceptions import AirflowNotFoundException as AirflowNotFoundException
     from airflow.sdk.exceptions import AirflowSensorTimeout as AirflowSensorTimeout
     from airflow.sdk.exceptions import AirflowSkipException as AirflowSkipException
+    from airflow.sdk.exceptions import DownstreamTasksSkipped as DownstreamTasksSkipped
 else:
 
     def __getattr__(name: str) -> object:

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from airflow_dbtlite.errors import CompileError
 from airflow_dbtlite.manifest.selection.criteria import Selection
-from airflow_dbtlite.planning.options import Chain, FreshnessGate, PlanOptions, TestMode, as_tuple, gate_from
+from airflow_dbtlite.planning.options import (
+    THREADS,
+    Chain,
+    FreshnessGate,
+    PlanOptions,
+    TestMode,
+    as_tuple,
+    check_work_options,
+    gate_from,
+    seconds,
+)
 from airflow_dbtlite.provider.operators.alerts import Callbacks, FailureAlerts
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.publishing import check_destination
@@ -33,6 +43,9 @@ class Arguments:
     exclude: str | Sequence[str] | None = None
     selector: str | None = None
     tests: TestMode = "grouped"
+    reuse: bool = False
+    pack: bool = False
+    threads: int = THREADS
 
     freshness: FreshnessGate | bool | None = True
     on_warning_callback: Callbacks = None
@@ -52,6 +65,7 @@ class Arguments:
 
     def __post_init__(self) -> None:
         check_destination(self.artifacts_path)
+        check_work_options(self.threads, reuse=self.reuse, pack=self.pack)
         if self.publish_docs and self.artifacts_path is None:
             raise CompileError("publish_docs needs artifacts_path, which says where the docs go.")
         if self.failure_alerts not in get_args(FailureAlerts):
@@ -81,4 +95,10 @@ class Arguments:
             gated=as_tuple(gate.sources if gate else None),
             prefix=prefix,
             chain=self._chain,
+            reuse=self.reuse,
+            pack=self.pack,
+            gates_wait=bool(self.pack and gate and seconds(gate.timeout)),
+            called_exposures=tuple(sorted(map(str, self.exposures)))
+            if isinstance(self.exposures, Mapping)
+            else (),
         )

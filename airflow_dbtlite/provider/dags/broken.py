@@ -14,12 +14,13 @@ from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.project import Project
 
 log = logging.getLogger(__name__)
-_KINDS: dict[str, Literal["start", "gate", "nodes", "on_error", "end"]] = {
-    **dict.fromkeys(("model", "seed", "snapshot", "function", "test", "unit_test"), "nodes"),
+_KINDS: dict[str, Literal["start", "gate", "nodes", "on_error", "events", "end"]] = {
+    **dict.fromkeys(("model", "seed", "snapshot", "function", "test", "unit_test", "pack"), "nodes"),
     RUN_START: "start",
     RUN_END: "end",
     "freshness": "gate",
     "on_error": "on_error",
+    "asset_events": "events",
 }
 
 

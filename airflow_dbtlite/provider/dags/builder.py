@@ -16,6 +16,7 @@ from airflow_dbtlite.provider.operators.base import ProjectOperator
 from airflow_dbtlite.provider.operators.exposures import ExposureOperator, by_unique_id
 from airflow_dbtlite.provider.operators.node import DbtLiteOperator
 from airflow_dbtlite.provider.operators.on_error import OnErrorOperator
+from airflow_dbtlite.provider.operators.pack import AssetEventsOperator, PackOperator
 from airflow_dbtlite.provider.operators.run_end import RunEndOperator
 from airflow_dbtlite.provider.operators.run_start import RunStartOperator
 from airflow_dbtlite.provider.operators.sensor import SourceFreshnessSensor
@@ -23,6 +24,15 @@ from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.parameters import add_to_form
 
 TRIGGER_RULES = {"end": "all_done", "on_error": "none_skipped"}
+
+
+def _trigger_rule(task: Task) -> str:
+    if task.kind == "events":
+        return "one_failed" if len(task.upstream) == 1 else "none_skipped"
+    # A pack may fail and yet have built all that this task needs, so the task itself sees what is blocked.
+    if task.steps and task.upstream != (RUN_START,):
+        return "none_skipped"
+    return TRIGGER_RULES.get(task.kind, "all_success")
 
 
 class Builder:
@@ -42,12 +52,17 @@ class Builder:
         self._built: dict[str, ProjectOperator] = {}
         self._asset = cache(as_asset)
         self._building = False
+        self._skips_ahead = arguments.reuse and not arguments.pack
+        self._sets_priority = {*defaults, *(arguments.operator_args or ())}.isdisjoint(
+            ("priority_weight", "weight_rule")
+        )
 
     def build(self) -> None:
         for folder in self._plan.folders:
             self._groups[folder] = self._group(folder)
         named = self._own_id(shortcuts.only_task(self._root.dag.dag_id))
-        if named is None:
+        # To skip tasks ahead, run_start must see all that the DAG file wires to them.
+        if named is None or (named == RUN_START and self._skips_ahead):
             # That includes a user's task, since one that branches must see all that it skips.
             self._add(self._tasks)
             add_to_form(self._root.dag)
@@ -95,6 +110,8 @@ class Builder:
             "dag": self._root.dag,
             "task_group": self._groups[task.folder],
         }
+        if self._sets_priority and "priority_weight" not in arguments:
+            arguments |= {"priority_weight": task.priority, "weight_rule": "absolute"}
         if task.doc:
             arguments["doc_md"] = task.doc
         if task.owner:
@@ -104,7 +121,7 @@ class Builder:
             arguments |= {"task_id": self._prefix + task_id, "task_display_name": task_id}
         if task.kind != "start":
             # A user's rule says when the project starts. Further in, it would let models past a failure.
-            arguments["trigger_rule"] = TRIGGER_RULES.get(task.kind, "all_success")
+            arguments["trigger_rule"] = _trigger_rule(task)
         if task.kind != "end" and self._arguments.failure_alerts == "run":
             arguments |= {"on_failure_callback": None, "email_on_failure": False}
         return arguments
@@ -112,15 +129,21 @@ class Builder:
     def _operator(self, task_id: str, task: Task) -> ProjectOperator:
         project, arguments = self._project, self._keywords(task_id, task)
         refresh = self._exposures.get(task.nodes[0]) if task.nodes else None
-        if task.kind == "nodes" and not refresh:
+        if task.kind == "nodes" and not refresh and not self._arguments.pack:
             return DbtLiteOperator._planned(project, task.nodes, **arguments)
         arguments |= {"project_dir": project.directory, "target": project.target, "_project": project}
+        if self._arguments.pack and task.kind == "nodes":
+            return PackOperator(
+                gate=self._gate, threads=self._arguments.threads, refresh=refresh, **arguments
+            )
+        if task.kind == "events":
+            return AssetEventsOperator(**arguments)
         if refresh:
             return ExposureOperator(node=task.nodes, refresh=refresh, **arguments)
         if task.kind == "on_error":
             return OnErrorOperator(_repeats_alerts=self._arguments.failure_alerts != "task", **arguments)
         if task.kind == "start":
-            return RunStartOperator(**arguments)
+            return RunStartOperator(gate=self._gate, threads=self._arguments.threads, **arguments)
         if task.kind == "end":
             return RunEndOperator(
                 publishes_docs=self._arguments.publish_docs,

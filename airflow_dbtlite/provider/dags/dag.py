@@ -44,6 +44,9 @@ class DbtLiteDag(sdk.DAG):
     :param on_warning_callback: a function or notifier for tests and sources that warn, or a list of them.
     :param failure_alerts: who alerts of a failure: the failed "task", the "run" at its end, or "all" of them.
     :param tests: "grouped" in a task for each model, "each" alone, "inline" with the model, or "none".
+    :param reuse: leave alone each node whose code and inputs are unchanged since its last good build.
+    :param pack: run the nodes in a few tasks, and not in one each.
+    :param threads: how many nodes a pack runs at once.
     :param exposures: by an exposure's name, a function that its task calls with Airflow's context.
     :param operator_args: arguments for every task, such as `retries` or `pool`.
     :param artifacts_path: where each run's artifacts and report go, such as "s3://conn_id@bucket/dbt".

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -43,6 +44,7 @@ from airflow_dbtlite.provider.target import Target
 from airflow_dbtlite.templating.invocation import Invocation
 
 if TYPE_CHECKING:
+    from airflow_dbtlite.execution.executor import Concurrency
     from airflow_dbtlite.execution.runner import Runner
     from airflow_dbtlite.warehouses.base import Warehouse
 
@@ -153,6 +155,7 @@ class ProjectOperator(sdk.BaseOperator):
             event_time=this.parameters.event_time,
             logical_date=versions.logical_date(context),
             full_refresh=this.parameters.full_refresh,
+            reuse=self._reuses,
             publishes_anyway=this.parameters.publish_anyway,
             warn_error_options=WarnErrorOptions.of_project(self._project.manifest.settings.flags),
             selected=lambda: this.among(self._selected()),
@@ -161,8 +164,12 @@ class ProjectOperator(sdk.BaseOperator):
             origin={"dag_id": run.dag_id, "task_id": self.task_id, "run_id": run.run_id},
         )
 
+    @property
+    def _reuses(self) -> bool:
+        return bool(self._project.options and self._project.options.reuse)
+
     def _selected(self) -> list[str]:
-        tasks = self._project.plan.tasks.values()
+        tasks = self._project.plan.unpacked.values()
         return [key for task in tasks if task.kind == "nodes" for key in task.nodes]
 
     def _start_results(self, context: sdk.Context) -> list[Result]:
@@ -188,7 +195,30 @@ class ProjectOperator(sdk.BaseOperator):
             )
             # A hand-made task need not list its nodes' own tests.
             order = [each for key in keys for each in (key, *runner.audits.get(key, ()))]
-            return executor.run(in_sequence(list(map(find, order))))
+            with runner.running(order):
+                return executor.run(in_sequence(list(map(find, order))))
+
+    @contextmanager
+    def _threads(self, count: int) -> Iterator[Concurrency]:
+        """Give the block threads for a runner's nodes. A timeout, which only this thread gets, stops them."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        from airflow_dbtlite.execution.executor import Concurrency
+
+        # The statements of many nodes at once would bury the progress.
+        statements = logging.getLogger("airflow_dbtlite.sql")
+        level = statements.level
+        statements.setLevel(level if statements.isEnabledFor(logging.DEBUG) else logging.WARNING)
+        try:
+            with ThreadPoolExecutor(count, thread_name_prefix="Thread") as pool:
+                try:
+                    yield Concurrency(pool, count)
+                except BaseException:
+                    if self._warehouse:
+                        self._warehouse.cancel()
+                    raise
+        finally:
+            statements.setLevel(level)
 
     def _audits(self, keys: Sequence[str]) -> dict[str, Sequence[str]]:
         """Return the tests that each of these `wap` nodes must pass before it is published."""

@@ -29,8 +29,8 @@ def lineage_of(project: Project, results: Sequence[Result], sql: str) -> Operato
     namespace = plugin.lineage_namespace.format_map(plugin.lineage_members(fields))
     nodes = [manifest.node(result.unique_id) for result in results if result.status != "skipped"]
 
-    withheld = {result.unique_id for result in results if result.is_withheld}
-    built = [node for node in nodes if node.resource_type in REFERABLE and node.unique_id not in withheld]
+    unwritten = {result.unique_id for result in results if result.is_withheld or result.status == "reused"}
+    built = [node for node in nodes if node.resource_type in REFERABLE and node.unique_id not in unwritten]
 
     def name(node: Node) -> str:
         return plugin.lineage_name(f"{node.database or fields['database']}.{node.schema}.{node.alias}")

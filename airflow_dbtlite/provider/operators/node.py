@@ -6,29 +6,30 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.planning.options import as_tuple
-from airflow_dbtlite.provider.compat import internals, sdk, shortcuts
-from airflow_dbtlite.provider.operators.alerts import Callbacks, alert
-from airflow_dbtlite.provider.operators.base import ProjectOperator
+from airflow_dbtlite.manifest.selection.criteria import Selection
+from airflow_dbtlite.planning.load import load_plan
+from airflow_dbtlite.planning.options import THREADS, PlanOptions, as_tuple, check_work_options
+from airflow_dbtlite.planning.plan import Plan
+from airflow_dbtlite.provider.compat import sdk, shortcuts
+from airflow_dbtlite.provider.operators.alerts import Callbacks
+from airflow_dbtlite.provider.operators.nodes_base import NodesOperator, raise_unless_whole
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.asset_events import AssetEvents
 from airflow_dbtlite.provider.run.outcomes import (
     airflow_errors,
-    log_problems,
-    push_results,
+    hide_secrets,
+    log_result,
     raise_failures,
-    sql_of,
 )
 from airflow_dbtlite.provider.run.resuming import BatchProgress
+from airflow_dbtlite.provider.run.skipping import known_results
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.target import Target
 from airflow_dbtlite.warehouses.registry import plugin_for
 
 
-def _without_overlap(target: Target) -> dict[str, Any]:
+def without_overlap(target: Target) -> dict[str, Any]:
     """Return the operator arguments that keep two runs of a task apart, if the warehouse cannot.
 
     Overlapping DAG runs must not write one table at once. Without locks, only Airflow can see to that.
@@ -36,8 +37,8 @@ def _without_overlap(target: Target) -> dict[str, Any]:
     return {} if plugin_for(target.type).has_locks else {"max_active_tis_per_dag": 1}
 
 
-class DbtLiteOperator(ProjectOperator):
-    """Run a model, seed, snapshot or test, and nothing upstream of it.
+class DbtLiteOperator(NodesOperator):
+    """Run a model, seed, snapshot or test, or a selection of them, and nothing upstream.
 
     .. code-block:: python
 
@@ -47,23 +48,27 @@ class DbtLiteOperator(ProjectOperator):
     :param target: where to build.
     :param node: a name or a unique id. A list runs in order, and stops after a failure.
     :param vars: values for `var()`, above the target's and the project's.
+    :param select: in place of `node`, what to build and test, in dbt's selection syntax. It runs as a pack.
+    :param exclude: what `select` leaves out.
+    :param threads: how many nodes of a selection run at once.
+    :param reuse: leave alone each node whose code and inputs are unchanged since its last good build.
     """
 
-    ui_color = "#fde7dd"
-    # The field is empty while Airflow renders it, and is filled for the task's page afterwards.
-    template_fields = ("compiled_sql",)
-    template_fields_renderers = {"compiled_sql": "sql"}
-    overwrite_rtif_after_execution = True
-    compiled_sql = ""
+    _selection: Selection | None = None
+    _own_reuse = False
 
     def __init__(
         self,
         *,
         project_dir: str | os.PathLike[str],
         target: Target,
-        node: str | Sequence[str],
+        node: str | Sequence[str] | None = None,
         vars: Mapping[str, Any] | None = None,
         on_warning_callback: Callbacks = None,
+        select: str | Sequence[str] | None = None,
+        exclude: str | Sequence[str] | None = None,
+        threads: int = THREADS,
+        reuse: bool = False,
         _project: Project | None = None,
         **kwargs: Any,
     ) -> None:
@@ -73,10 +78,18 @@ class DbtLiteOperator(ProjectOperator):
             vars=vars,
             on_warning_callback=on_warning_callback,
             _project=_project,
-            **_without_overlap(target) | kwargs,
+            **without_overlap(target) | kwargs,
         )
         self._nodes = as_tuple(node)
-        if not self._nodes:
+        check_work_options(threads, reuse=reuse)
+        self._thread_count, self._own_reuse = threads, reuse
+        if self._nodes and (select or exclude):
+            raise CompileError(
+                f"The task '{self.task_id}' has both a node and a selection. Give one of them."
+            )
+        if select or exclude:
+            self._selection = Selection(as_tuple(select), as_tuple(exclude))
+        elif not self._nodes:
             raise CompileError(f"The task '{self.task_id}' names no node. Give one, as in node='orders'.")
 
     @classmethod
@@ -91,7 +104,7 @@ class DbtLiteOperator(ProjectOperator):
                 "_project": project,
             }
             return cls(node=nodes, on_warning_callback=on_warning_callback, **own | kwargs)
-        self = shortcuts.new_operator(cls, **_without_overlap(project.target) | kwargs)
+        self = shortcuts.new_operator(cls, **without_overlap(project.target) | kwargs)
         self._join(project, on_warning_callback)
         self._nodes = nodes
         return self
@@ -99,32 +112,43 @@ class DbtLiteOperator(ProjectOperator):
     def execute(self, context: sdk.Context) -> None:
         if self._has_no_work(context):
             return
-        run = TaskRun(self._project, context)
+        if self._selection:
+            self._run_selection(context)
+            return
+        project, run = self._project, TaskRun(self._project, context)
         with airflow_errors(context):
             keys = run.among(self._own_nodes())
-            progress = BatchProgress(self._project, context, keys, run.all_vars())
-        results = self._run_nodes(context, keys, retried_batches=progress.load())
-        progress.save(results)
-        self._results, self.compiled_sql = results, sql_of(results)
-        internals.store_rendered_fields(context)
-        project = self._project
-        # Rows reach an XCom only for the report.
-        kept = results if project.artifacts_path else [replace(result, sample=None) for result in results]
-        report = push_results(context, kept, project.manifest if project.options else None)
-        alert(self._on_warning, context, project, results)
-        log_problems(results)
+            progress = BatchProgress(project, context, keys, run.all_vars())
+        if results := known_results(project, context, keys):
+            for result in results:
+                log_result(result)
+        else:
+            results = self._run_nodes(context, keys, retried_batches=progress.load())
+            progress.save(results)
+        report = self._report(context, results)
         raise_failures(results)
         if project.options and self.outlets:
             AssetEvents(project, self, context).for_nodes(report)
 
-    def get_openlineage_facets_on_complete(self, task_instance: Any) -> Any:
-        """Return the task's lineage.
+    def _run_selection(self, context: sdk.Context) -> None:
+        with airflow_errors(context):
+            plan = self._own_plan()
+            if not (steps := [key for key, task in plan.tasks.items() if task.nodes]):
+                raise CompileError(" ".join([*plan.warnings, "The selection matches nothing to run."]))
+        for warning in plan.warnings:
+            self.log.warning("%s", hide_secrets(warning))
+        start = self._after_other_tasks(context, self.upstream_task_ids)
+        results = self._run_steps(context, plan.tasks, steps, {}, start, is_last=True).results
+        self._report(context, results, {})
+        raise_unless_whole(results)
 
-        OpenLineage calls this after a failure too. Only now is it known which nodes the run selected.
-        """
-        from airflow_dbtlite.provider.operators.lineage import lineage_of
+    def _own_plan(self) -> Plan:
+        assert self._selection is not None
+        return load_plan(self._project.manifest, PlanOptions(selection=self._selection, gates=False))
 
-        return lineage_of(self._project, self._results, self.compiled_sql)
+    @property
+    def _reuses(self) -> bool:
+        return self._own_reuse or super()._reuses
 
     def _take_nodes(self, nodes: tuple[str, ...]) -> None:
         self._nodes = nodes
@@ -133,4 +157,6 @@ class DbtLiteOperator(ProjectOperator):
         return super()._selected() or self._own_nodes()
 
     def _own_nodes(self) -> list[str]:
+        if self._selection:
+            return [key for task in self._own_plan().tasks.values() for key in task.nodes]
         return [self._project.node(name).unique_id for name in self._nodes]

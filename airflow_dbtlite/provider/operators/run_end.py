@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.execution.results import Result, reuse_summary
 from airflow_dbtlite.planning.plan import RUN_END, RUN_START, Task
 from airflow_dbtlite.provider.assets import replace_outlets
 from airflow_dbtlite.provider.compat import sdk, versions
@@ -33,6 +33,7 @@ from airflow_dbtlite.provider.run.outcomes import (
     without_secrets,
 )
 from airflow_dbtlite.provider.run.record import pull_started
+from airflow_dbtlite.provider.run.skipping import outdated, skipped_reports
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.verdict import (
     causes_of,
@@ -74,12 +75,15 @@ class RunEndOperator(ProjectOperator):
         if all(states.get(key) == "skipped" for key in tasks):
             raise sdk.AirflowSkipException("Every task of the project was skipped.")
 
+        unchanged = skipped_reports(self._project, context, states)
+        reports, states = reports | unchanged, states | dict.fromkeys(unchanged, "success")
         gone = [key for key in tasks if states.get(key, "removed") == "removed"]
         current = since_their_upstream(reports, tasks, prefix)
         reports = {key: report for key, report in reports.items() if key in current or key not in gone}
         states |= {key: state_of("removed", reports.get(key)) for key in gone}
         start = f"{prefix}{RUN_START} with the downstream"
         lost = [LOST.format(key, start) for key in gone if states[key] != "success" and tasks[key].nodes]
+        lost += outdated(tasks, prefix, unchanged, reports)
         reported = {key: report.results for key, report in reports.items()}
         errors = pull_errors(
             context, [key for key in tasks if states[key] == "failed" and key not in reports]
@@ -87,12 +91,14 @@ class RunEndOperator(ProjectOperator):
         results = {
             key: results_of(key, tasks[key], states[key], reported.get(key, []), errors) for key in tasks
         }
-        starts, checks, nodes = (
-            [result for key, task in tasks.items() if task.kind == kind for result in results[key]]
-            for kind in ("start", "gate", "nodes")
-        )
+        starts = [result for key, task in tasks.items() if task.kind == "start" for result in results[key]]
+        others = [result for key, task in tasks.items() if task.kind != "start" for result in results[key]]
+        checks = [result for result in others if result.unique_id.startswith("source.")]
+        nodes = [result for result in others if not result.unique_id.startswith("source.")]
         counts = Counter(result.status for result in nodes)
         self.log.info("Nodes: %s", ", ".join(f"{n} {status}" for status, n in counts.items()) or "none")
+        if reused := reuse_summary(nodes):
+            self.log.info("%s", reused)
 
         awaited = instances([*tasks, *sorted(self.upstream_task_ids)], states)
         red = {key: state for key, state in awaited.items() if state in RED}
@@ -109,7 +115,7 @@ class RunEndOperator(ProjectOperator):
             ends = [Result(unique_id=self.task_id, status="error", message=hide_secrets(str(error)))]
             raise
         finally:
-            shown = partial(for_report, tasks, prefix, results, red, ends, errors)
+            shown = partial(for_report, tasks, prefix, results, red, ends, errors, self._project.plan.steps)
             self._results = shown()[0] if red or lost else ends
             log_problems(self._results if red or lost else [*starts, *checks, *nodes, *ends])
             hooks = [result for result in ends if result.unique_id != self.task_id]

@@ -15,6 +15,7 @@ from airflow_dbtlite.planning.options import FreshnessGate, seconds, zone_named
 from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.operators.alerts import alert
 from airflow_dbtlite.provider.operators.base import ProjectOperator
+from airflow_dbtlite.provider.run.gates import past_gate
 from airflow_dbtlite.provider.run.outcomes import (
     airflow_errors,
     describe,
@@ -87,9 +88,7 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         with airflow_errors():
             keys = self._own_nodes()
         (result,) = self._run_nodes(context, keys)
-        if result.failed and TaskRun(self._project, context).parameters.pass_gates:
-            result = replace(result, status="warn", message=f"{result.message} This run has `pass_gates`.")
-            log.warning("%s", describe(result))
+        result = past_gate(result, TaskRun(self._project, context).parameters)
         self._results = [result]
         push_results(context, [result])
         if result.status == "error":
@@ -172,6 +171,6 @@ class SourceFreshnessSensor(ProjectOperator, sdk.BaseSensorOperator):
         return [self._project.source(self.source).unique_id]
 
     def _invocation(self, context: sdk.Context, connection_fields: Mapping[str, Any]) -> Invocation:
-        invocation = super()._invocation(context, connection_fields)
+        invocation = replace(super()._invocation(context, connection_fields), reuse=False)
         through, age_at = self._loaded_through(context), self._age_at(context)
         return replace(invocation, load_zone=self._zone, loaded_through=through, age_at=age_at)

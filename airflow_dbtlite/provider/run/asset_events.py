@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.execution.results import FIRST_PASS_KEY, Result
 from airflow_dbtlite.manifest.impact import tables_tested
 from airflow_dbtlite.planning.plan import Table
 from airflow_dbtlite.provider.compat import internals, sdk, versions
@@ -93,25 +94,50 @@ class AssetEvents:
         return any(at < times.get(table.node, 0) for key, at in times.items() if key.startswith("test."))
 
     def _emit(self, held: Collection[str], reports: Mapping[str, Report]) -> None:
+        held = {
+            *held,
+            *(
+                uri
+                for uri, table in self._tables().items()
+                if not has_news(table.node, self._results(table, reports))
+            ),
+        }
         internals.keep_outlets(self._task, lambda outlet: getattr(outlet, "uri", None) not in held)
         for outlet in self._task.outlets:
             if (uri := getattr(outlet, "uri", "")) in self._assets.tables or uri in self._assets.at_end:
-                start, end = versions.data_interval(self._context)
-                extra = {"data_interval_start": start.isoformat(), "data_interval_end": end.isoformat()}
                 table = self._assets.tables.get(uri)
-                facts = self._facts(table, reports) if table else {"status": "success"}
-                self._context["outlet_events"][outlet].extra.update(facts | extra)
+                extra = self._facts(table, reports) if table else event_extra(self._context, "success")
+                self._context["outlet_events"][outlet].extra.update(extra)
+
+    def _results(self, table: Table, reports: Mapping[str, Report]) -> list[Result]:
+        return [
+            result for key in self._tasks_of([table]) if key in reports for result in reports[key].results
+        ]
 
     def _facts(self, table: Table, reports: Mapping[str, Report]) -> dict[str, Any]:
-        found = (reports[key] for key in self._tasks_of([table]) if key in reports)
-        results = {result.unique_id: result for report in found for result in report.results}
+        results = {result.unique_id: result for result in self._results(table, reports)}
         manifest = self._project.manifest
         warned = (key for key, result in results.items() if result.status == "warn" and manifest.has(key))
         has_warning = any(table.node in tables_tested(manifest.node(key)) for key in warned)
-        rows = results[table.node].adapter_response.get("rows_affected") if table.node in results else None
-        status = "warn" if has_warning else "success"
-        return {
-            "unique_id": table.node,
-            "status": status if self._ran_whole(table, reports) else "marked success",
-            "rows_affected": rows if isinstance(rows, int) and rows >= 0 else None,
-        }
+        status = (
+            ("warn" if has_warning else "success") if self._ran_whole(table, reports) else "marked success"
+        )
+        return event_extra(self._context, status, table.node, results.get(table.node))
+
+
+def has_news(table: str, results: Collection[Result]) -> bool:
+    """Tell whether a table has been built, or has only now passed a test on rows from an earlier run."""
+    is_reused = any(result.unique_id == table and result.status == "reused" for result in results)
+    return not is_reused or any(
+        table in result.adapter_response.get(FIRST_PASS_KEY, ()) for result in results
+    )
+
+
+def event_extra(
+    context: sdk.Context, status: str, node: str | None = None, result: Result | None = None
+) -> dict[str, Any]:
+    start, end = versions.data_interval(context)
+    extra = {"status": status, "data_interval_start": start.isoformat(), "data_interval_end": end.isoformat()}
+    rows = result.adapter_response.get("rows_affected") if result else None
+    facts = {"unique_id": node, "rows_affected": rows if isinstance(rows, int) and rows >= 0 else None}
+    return extra | (facts if node else {})

@@ -136,7 +136,9 @@ class TaskVersion:
         """Yield the tasks above this one that built a node other than as this version has it."""
         prints = _fingerprints(project)
         above = [
-            self._prefix + key for key in project.plan.above(self._own) if key.partition(".")[0] in BUILT
+            self._prefix + key
+            for key in project.plan.above(self._own)
+            if key.partition(".")[0] in BUILT or project.plan.tasks[key].steps
         ]
         for task_id, report in pull_reports(self._context, above).items():
             # A config that reads the clock differs in each compile of the same files.

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import DbtLiteError, is_retryable
-from airflow_dbtlite.execution.results import Result, Sample
+from airflow_dbtlite.execution.results import REASON_KEY, Result, Sample
 from airflow_dbtlite.manifest.nodes import BUILT
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.masking import mask
@@ -34,6 +34,7 @@ class Report(msgspec.Struct, frozen=True):
     fingerprints: dict[str, str | None] = {}  # of the tables that it built
     awaits: list[str] = []  # the tasks whose end it waits for, to emit an asset event
     emits: list[str] = []  # the URIs of such events
+    tokens: dict[str, str] = {}  # of a pack: one for each node that blocks nothing, which names its build
 
 
 def hide_secrets(text: str) -> str:
@@ -64,6 +65,8 @@ def pull_errors(context: sdk.Context, task_ids: Sequence[str]) -> dict[str, str]
 
 def describe(result: Result) -> str:
     message = f": {hide_secrets(result.message)}" if result.message else ""
+    if not message and (reason := result.adapter_response.get(REASON_KEY)):
+        message = f": ran since {hide_secrets(reason)}"
     return f"{result.status.upper()} {result.unique_id}{message}"
 
 
@@ -105,6 +108,10 @@ def without_secrets(result: Result) -> Result:
     if sample := result.sample:
         rows = [list(map(hide_secrets, row)) for row in (sample.columns, *sample.rows)]
         result = replace(result, sample=Sample(rows[0], rows[1:]))
+    if reason := result.adapter_response.get(REASON_KEY):
+        result = replace(
+            result, adapter_response=result.adapter_response | {REASON_KEY: hide_secrets(reason)}
+        )
     return replace(result, message=message and hide_secrets(message), compiled_code=sql and hide_secrets(sql))
 
 
@@ -118,14 +125,20 @@ def fit_for_xcom(results: Sequence[Result]) -> list[Result]:
     return [without_secrets(replace(result, run_code=None)) for result in results]
 
 
-def push_results(context: sdk.Context, results: Sequence[Result], manifest: Manifest | None = None) -> Report:
+def push_results(
+    context: sdk.Context,
+    results: Sequence[Result],
+    manifest: Manifest | None = None,
+    tokens: Mapping[str, str] | None = None,
+) -> Report:
     """Push a task's results. With `manifest`, later tasks can tell which version of each table it built."""
-    report = Report(context["ti"].task_id, fit_for_xcom(results), time.time())
+    report = Report(context["ti"].task_id, fit_for_xcom(results), time.time(), tokens=dict(tokens or {}))
     if manifest:
         from airflow_dbtlite.manifest.fingerprints import Fingerprints
 
         prints = Fingerprints(manifest)
-        tables = (r.unique_id for r in results if not r.failed and r.unique_id.partition(".")[0] in BUILT)
+        ran = (r.unique_id for r in results if not r.failed and r.status != "skipped")
+        tables = (key for key in ran if key.partition(".")[0] in BUILT)
         built = {key: prints.of(key) for key in tables}
         report = replace(report, files=manifest.header.files_digest, fingerprints=built)
     push_report(context, report)

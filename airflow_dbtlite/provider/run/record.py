@@ -44,7 +44,10 @@ class Planned(Struct, frozen=True):
 def record(project: Project, context: sdk.Context) -> None:
     assert project.options is not None
     prefix, manifest = project.options.prefix, project.manifest
-    tasks = {key: Task(task.kind, task.nodes, task.upstream) for key, task in project.plan.tasks.items()}
+    tasks = {
+        key: Task(task.kind, task.nodes, task.upstream, steps=task.steps)
+        for key, task in project.plan.tasks.items()
+    }
     del tasks[RUN_END]
     tasks = TaskRun(project, context).narrowed(tasks)
     keep(project, publishes=True)

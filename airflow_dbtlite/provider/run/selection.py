@@ -24,7 +24,7 @@ def chosen_nodes(project: Project, selection: Selection, *, must_match: bool) ->
         # Selecting needs networkx and every node, so one task on a worker does it for the others.
         from airflow_dbtlite.manifest.graph import Graph
 
-        graph, tasks = Graph(manifest.nodes), project.plan.tasks.values()
+        graph, tasks = Graph(manifest.nodes), project.plan.unpacked.values()
         matched = select(manifest, graph, selection, warn_error=None if must_match else WarnErrorOptions())
         nodes = matched.nodes & {key for task in tasks if task.kind == "nodes" for key in task.nodes}
         gates = {key for task in tasks if task.kind == "gate" for key in task.nodes}
@@ -51,7 +51,7 @@ def builds_and_tests_outlets(project: Project, nodes: Sequence[str], chosen: Col
         table for key in nodes if find(key).resource_type in TESTS for table in tables_tested(find(key))
     }
     tables = {table for table in tables if not find(table).is_ephemeral}
-    planned = (key for task in project.plan.tasks.values() if task.kind == "nodes" for key in task.nodes)
+    planned = (key for task in project.plan.unpacked.values() if task.kind == "nodes" for key in task.nodes)
     return not tables or not any(
         key in tables or (key.startswith("test.") and tables & tables_tested(find(key)))
         for key in planned

@@ -76,6 +76,7 @@ class TaskRun:
             "full_refresh": given.full_refresh,
             "event_time_start": start,
             "event_time_end": end,
+            "reuse": bool(self._project.options and self._project.options.reuse),
             "pass_gates": given.pass_gates,
             "publish_anyway": given.publish_anyway,
         }

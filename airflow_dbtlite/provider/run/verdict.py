@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from airflow_dbtlite.execution.results import Result, Status
-from airflow_dbtlite.planning.plan import Task
+from airflow_dbtlite.planning.plan import RUN_START, Task
 from airflow_dbtlite.provider.run.outcomes import Report, describe
 
 DIED = "The task {} failed without a result of its own. See its log."
@@ -39,11 +39,17 @@ def for_report(
     red: Mapping[str, str | None],
     ends: Sequence[Result],
     errors: Mapping[str, str],
+    steps: Mapping[str, Task],
 ) -> tuple[list[Result], dict[str, list[str]]]:
     """Return every result, and what each waited for. A failed task that has no node stands for itself."""
-    by_task = dict(results)
+    packs = {
+        key
+        for key, task in tasks.items()
+        if task.steps and any(r.failed or r.status == "skipped" for r in results[key])
+    }
+    tasks, by_task = _by_step(tasks, results, steps, prefix)
     for key, state in red.items():
-        if state == "failed" and not by_task.get(key):
+        if state == "failed" and not by_task.get(key) and key not in packs:
             by_task[key] = [Result(unique_id=key, status="error", message=errors.get(key, DIED.format(key)))]
     waits = {}
     # A task that the run left out has no results, and passes on what it waited for.
@@ -62,19 +68,44 @@ def results_of(
     task_id: str, task: Task, state: str | None, reported: list[Result], errors: Mapping[str, str]
 ) -> list[Result]:
     """Return a task's results. Where they disagree with its state, the state wins: it is the later."""
-    if reported and (state == "failed") == any(result.failed for result in reported):
+    # A pack also fails if another task has blocked some of its nodes.
+    is_red = any(result.failed or (task.steps and result.status == "skipped") for result in reported)
+    if reported and ((state == "failed") == is_red or (state == "failed" and task.steps)):
         return reported
     status: Status = "skipped"
     message = None
     if state == "failed":
-        status = "runtime error" if task.kind == "gate" else "error"
+        status = "error"
         message = errors.get(task_id, DIED.format(task_id))
     elif state == "removed":
-        status, message = "runtime error" if task.kind == "gate" else "error", "It never ran."
+        status, message = "error", "It never ran."
     elif state == "success":
         message = f"The task {task_id} was marked as success in Airflow."
     kept = {result.unique_id: result for result in reported if state == "success" and not result.failed}
-    return [kept.get(key) or Result(unique_id=key, status=status, message=message) for key in task.nodes]
+    kept = {key: result for key, result in kept.items() if not task.steps or result.status != "skipped"}
+    # For a source, `error` would mean that it is stale.
+    unchecked: Status = "runtime error" if status == "error" else status
+    return [
+        kept.get(key)
+        or Result(unique_id=key, status=unchecked if key.startswith("source.") else status, message=message)
+        for key in task.nodes
+    ]
+
+
+def _by_step(
+    tasks: Mapping[str, Task], results: Mapping[str, list[Result]], steps: Mapping[str, Task], prefix: str
+) -> tuple[dict[str, Task], dict[str, list[Result]]]:
+    """Return a packed run's tasks and results as they would be without packs."""
+    if not steps:
+        return dict(tasks), dict(results)
+    left = {result.unique_id: result for key, task in tasks.items() if task.nodes for result in results[key]}
+    own = {
+        prefix + key: [left.pop(node) for node in step.nodes if node in left] for key, step in steps.items()
+    }
+    start = prefix + RUN_START
+    unpacked = {start: tasks[start], **{prefix + key: step for key, step in steps.items()}}
+    others = {key: [result for result in found if result.unique_id in left] for key, found in results.items()}
+    return unpacked, others | own | {start: results[start]}
 
 
 def causes_of(red: Mapping[str, str | None], results: Mapping[str, list[Result]]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from airflow_dbtlite.templating.adapter.snapshots import SnapshotMethods
 from airflow_dbtlite.templating.adapter.wap import WapMethods
 from airflow_dbtlite.templating.context.seeds import column_kind, load_rows
 from airflow_dbtlite.templating.context.tables import QueryTable, data_of
+from airflow_dbtlite.templating.watch import WATCH
 from airflow_dbtlite.warehouses.base import Session, ViewPolicy
 from airflow_dbtlite.warehouses.column import Column
 from airflow_dbtlite.warehouses.outcome import Outcome, Response
@@ -145,6 +146,12 @@ class Adapter(DdlMethods, SnapshotMethods, WapMethods):
 
     def note(self, message: str) -> None:
         self._host.note(message)
+
+    def note_built(self) -> None:
+        """Say that nothing is left of the build but its commit."""
+        if note := self._host.on_built:
+            self._host.on_built = None
+            note()
 
     def commit(self) -> None:
         self._may_begin_implicitly = False
@@ -355,6 +362,8 @@ class Adapter(DdlMethods, SnapshotMethods, WapMethods):
     def _run(self, sql: str, auto_begin: bool, **options: Any) -> Outcome:
         if (session := self._host.session) is None:
             return Outcome()
+        if watch := WATCH.get():
+            watch.sent(str(sql))
         outcome = session.execute(self._filter(str(sql)), begin=self._begins(auto_begin), **options)
         if outcome.response.code in ("COMMIT", "ROLLBACK"):
             self._may_begin_implicitly = False

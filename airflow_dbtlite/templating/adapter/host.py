@@ -23,6 +23,7 @@ class Host(Protocol):
     node: Node | None
     session: Session | None  # None while parsing
     audit: Any  # of a `wap` build, or None
+    on_built: Callable[[], object] | None  # notes the build, in its transaction
     ends_build: bool  # false for a batch that is not the last
 
     @property

@@ -32,6 +32,7 @@ from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueSc
 from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.templating.lookup import BUILT_IN, MACRO_PREFIX, MacroIndex
 from airflow_dbtlite.templating.resolver import RelationResolver
+from airflow_dbtlite.templating.watch import RUN_HOOKS, WATCH
 from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.relation import Relation
 
@@ -93,7 +94,12 @@ class BoundMacro:
             context.called[macro.unique_id] = None
         context.stack.append(macro.unique_id)
         try:
-            return self._function(*args, **kwargs)
+            if (watch := WATCH.get()) is None:
+                return self._function(*args, **kwargs)
+            for name in ("modules", "graph") if macro.name == RUN_HOOKS else ():
+                context.values.pop(name, None)  # so that a hook's use of it is seen
+            with watch.calling(macro):
+                return self._function(*args, **kwargs)
         except MacroReturn as result:
             return result.value
         except Exception as error:
@@ -144,6 +150,7 @@ class MacroContext(ValueScope, ABC):
 
     audit: Any = None
     ends_build = True
+    on_built: Callable[[], object] | None = None
     var_advice = (
         "Add it under `vars` in dbt_project.yml, pass it with --vars or the DAG's `vars`, or give a default."
     )
@@ -248,6 +255,8 @@ class MacroContext(ValueScope, ABC):
 
     def find(self, name: str) -> Any:
         index = self.engine.macros
+        if watch := WATCH.get():
+            watch.looked_up(name)
         if name in index.names and not any(
             name in index.names[package] for package in (self.package, self.settings.name)
         ):

@@ -84,6 +84,8 @@ def input_digest(key: str, invocation: Invocation, target: TargetProfile, vars: 
             return digest(members if name == EVERY_MEMBER else members.get(name))
         case "plug-in":
             return digest(plugin_edition(target.type))
+        case "place":  # such a manifest is kept for its folder alone
+            return ""
         case "metadata":
             return digest(metadata_envs())
         case "date":

@@ -123,7 +123,7 @@ def runtime_config(context: MacroContext, package: str | None = None) -> DbtObje
     packages = (*settings.package_roots, BUILT_IN)
     members |= {name: of_target(name) for name in ("profile_name", "target_name", "threads")} | {
         "project_name": lambda: package,
-        "project_root": lambda: str(context.project_dir / settings.package_roots.get(package, "")),
+        "project_root": lambda: _root(context, package),
         "data_tests": lambda: declared("data_tests", declared("tests", {})),
         "quoting": lambda: dict(settings.quoting),
         "manifest_selectors": lambda: settings.selectors,
@@ -168,3 +168,8 @@ class _View:
             return self._value_of(name)
         except KeyError:
             return default
+
+
+def _root(context: MacroContext, package: str) -> str:
+    context.environment.seen.add("place")
+    return str(context.project_dir / context.settings.package_roots.get(package, ""))

@@ -20,6 +20,7 @@ from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.sandbox import Templates
 from airflow_dbtlite.templating.jinja.scope import Members
 from airflow_dbtlite.templating.lookup import MacroIndex
+from airflow_dbtlite.templating.watch import WatchedInputs
 from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.relation import Relation
 
@@ -42,7 +43,10 @@ class Run:
         self.manifest = manifest
         self.engine = Engine(
             environment=RenderEnvironment(
-                Templates(parsing=parsing, stored=manifest.template), invocation, manifest.target
+                Templates(parsing=parsing, stored=manifest.template),
+                invocation,
+                manifest.target,
+                set() if parsing else WatchedInputs(),
             ),
             project_dir=manifest.project_dir,
             settings=manifest.settings,

@@ -20,8 +20,9 @@ from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT, quote_text
 from airflow_dbtlite.warehouses.duckdb.files import external_location
 from airflow_dbtlite.warehouses.duckdb.profile import DuckDBProfile, is_duckdb_error
 from airflow_dbtlite.warehouses.duckdb.relation import DuckDBColumn, DuckDBRelation
+from airflow_dbtlite.warehouses.duckdb.versions import DuckDBVersions
 from airflow_dbtlite.warehouses.duckdb.wap import DuckDBWap
-from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError, Response
+from airflow_dbtlite.warehouses.outcome import Outcome, RejectedRowError, Response, StatementError
 from airflow_dbtlite.warehouses.relation import Relation
 
 log = logging.getLogger(__name__)
@@ -185,6 +186,17 @@ class DuckDBSession(Session):
 
     def wap_support(self) -> DuckDBWap:
         return DuckDBWap(self._query)
+
+    def version_support(self) -> DuckDBVersions:
+        def attempt(sql: str) -> Sequence[tuple[Any, ...]] | None:
+            try:
+                return self._query(sql)
+            except StatementError:
+                if self._in_transaction:  # which the error has ended
+                    raise
+                return None
+
+        return DuckDBVersions(attempt)
 
     def type_name(self, type_code: Any) -> str:
         return str(type_code)

@@ -43,6 +43,7 @@ from airflow_dbtlite.warehouses.postgres.relation import (
     stored_name,
 )
 from airflow_dbtlite.warehouses.relation import Relation
+from airflow_dbtlite.warehouses.versions import VersionSupport
 from airflow_dbtlite.warehouses.wap import WapSupport
 
 if TYPE_CHECKING:
@@ -121,6 +122,11 @@ class PostgresSession(Session):
             lambda *copy: self._call(lambda: stream_copy(self._connection, *copy)),
             self._finish_transaction,
         )
+
+    def version_support(self) -> VersionSupport:
+        from airflow_dbtlite.warehouses.postgres.versions import PostgresVersions
+
+        return PostgresVersions(self.try_query)
 
     def mark_borrowing(self, view: Relation) -> None:
         self.execute(MARK_BORROWING.format(view.render()))

@@ -34,6 +34,7 @@ from airflow_dbtlite.warehouses.snowflake.statements import (
     controls_transaction,
     head,
 )
+from airflow_dbtlite.warehouses.snowflake.versions import SnowflakeVersions
 from airflow_dbtlite.warehouses.snowflake.wap import SnowflakeWap
 
 log = logging.getLogger(__name__)
@@ -213,6 +214,19 @@ class SnowflakeSession(Session):
 
     def wap_support(self) -> SnowflakeWap:
         return SnowflakeWap(self.execute)
+
+    def version_support(self) -> SnowflakeVersions:
+        def attempt(sql: str) -> Outcome | None:
+            log.debug("%s", mask(sql))
+            with suppress(StatementError):
+                return self._call(lambda: self._run(sql, None, True, None))
+            return None
+
+        def show(sql: str) -> list[dict[str, Any]] | None:
+            shown = attempt(sql)
+            return [dict(zip(shown.column_names, row, strict=True)) for row in shown.rows] if shown else None
+
+        return SnowflakeVersions(lambda sql: list(found.rows) if (found := attempt(sql)) else None, show)
 
     def find_relation(self, relation: Relation) -> Relation | None:
         if stored_path(relation) not in self._found:

@@ -171,7 +171,7 @@ def test_a_run_tries_a_wrong_password_once(airflow, shop):
 def test_a_published_manifest_names_the_connections_database(airflow, shop, tmp_path):
     airflow.write(shop, f"dag = DbtLiteDag(DAG_ID, artifacts_path='{tmp_path}/out', **PROJECT)")
     assert airflow.run().state == "success"
-    (file,) = tmp_path.glob("out/*/*/manifest.json")
+    (file,) = tmp_path.glob("out/*/manual*/manifest.json")
     assert json.loads(file.read_bytes())["nodes"]["model.shop.m"]["database"] == shop.database_name
 
 

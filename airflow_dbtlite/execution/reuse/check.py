@@ -1,0 +1,243 @@
+"""Deciding whether one node can be left alone, and recording its build if it cannot."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from airflow_dbtlite.errors import WarehouseError
+from airflow_dbtlite.execution.nodes.materializing import writes
+from airflow_dbtlite.execution.results import FIRST_PASS_KEY, REASON_KEY, SAVED_KEY, Result
+from airflow_dbtlite.execution.reuse.builds import Build, Builds
+from airflow_dbtlite.execution.reuse.code import has_extras, static_code, values_of
+from airflow_dbtlite.execution.reuse.doubts import Doubts
+from airflow_dbtlite.execution.reuse.increments import is_caught_up
+from airflow_dbtlite.execution.reuse.policy import policy_of, setting
+from airflow_dbtlite.execution.reuse.versions import Version, Versions
+from airflow_dbtlite.manifest.cache import digest
+from airflow_dbtlite.manifest.impact import lineage
+from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.templating.context.running import RunContext
+from airflow_dbtlite.templating.watch import Watch, watching
+from airflow_dbtlite.warehouses.versions import Name
+
+log = logging.getLogger(__name__)
+Work = Callable[[RunContext, Node], Result]
+
+
+class Check:
+    """One node under `reuse`. It is made once the node is compiled, and holds its lock."""
+
+    def __init__(self, builds: Builds, context: RunContext, node: Node, watch: Watch) -> None:
+        assert context.session is not None
+        watch.is_compiling = False
+        self._builds, self._context, self._node, self._watch = builds, context, node, watch
+        self._session, self._support = context.session, context.session.version_support()
+        self._versions, self._policy = builds.versions, policy_of(node)
+        self._last = builds.last.get(node.unique_id)
+        self._is_test = node.resource_type == "test"
+        self._sql = str(context.model.get("compiled_code") or "")
+        waits = bool(self._policy.least_age or self._policy.needs_all)
+        self._code = digest(static_code(context, node, builds.prints, with_ancestors=waits), builds.settings)[
+            :16
+        ]
+        self._own_name = self._name_of(node) if writes(context, node) else ()
+        above = lineage(node, context.run.manifest, lambda other: other is node or other.is_ephemeral)
+        self._parents = {n.unique_id: n for n in above if n is not node and not n.is_ephemeral}
+        self._names = {key: self._name_of(parent) for key, parent in self._parents.items() if parent.has_rows}
+        self._doubts = Doubts(context, self._support, self._versions, self._names.values(), self._own_name)
+
+    def run(self, work: Work) -> Result:
+        """Return the node's result, from `work` unless that would change nothing."""
+        with watching(None):
+            if isinstance(reason := self.reason(), Result):
+                return reason
+            doubt = self._doubt_before()
+            inputs = self._inputs(self._versions) if self._is_test or not doubt else {}
+            known = self._versions.describe(self._support, self._own_name) if self._own_name else None
+        started = time.monotonic()
+        try:
+            result = work(self._context, self._node)
+        except BaseException:
+            self._versions.forget()
+            raise
+        wrote_elsewhere = self._watch.hook_statements or self._watch.builder or (doubt and not self._is_test)
+        if wrote_elsewhere or self._own_name:
+            self._versions.forget(None if wrote_elsewhere else known.name if known else str(self._own_name))
+        with watching(None):
+            facts = self._record(result, doubt, inputs, time.monotonic() - started)
+        message = (
+            result.message if self._is_test or result.failed else f"{result.message}, built since {reason}"
+        )
+        return replace(
+            result, message=message, adapter_response=result.adapter_response | {REASON_KEY: reason} | facts
+        )
+
+    def reason(self) -> str | Result:
+        """Return why the node must be built, or else its result."""
+        if found := self._barred() or self._code_change():
+            return found
+        assert self._last is not None
+        last, now = self._last, self._inputs(self._versions)
+        if found := self._own_change(last) or self._input_doubt(now):
+            return found
+        if now.keys() != last.inputs.keys():
+            return "it has other inputs"
+        changed = [key for key in now if now[key] != last.inputs[key]]
+        if reshaped := [key for key in changed if now[key].shape != last.inputs[key].shape]:
+            return f"the definition of {reshaped[0]} has changed"
+        is_same_sql = digest(self._sql)[:16] == last.sql
+        if changed and (is_same_sql or self._node.materialized == "incremental"):
+            if time.time() - last.at < self._policy.least_age:
+                return self._reused(last, "within its tolerance for new data, and was built at")
+            if self._policy.needs_all and len(changed) < len(now):
+                return self._reused(last, "waiting for new data in every input, and was built at")
+        if changed:
+            return f"{changed[0]} has changed"
+        if (last.reads_itself or not is_same_sql) and (found := self._backlog(last, is_same_sql)):
+            return found
+        return self._reused(last, "unchanged since")
+
+    def _barred(self) -> str | None:
+        invocation, last = self._context.invocation, self._last
+        if found := self._never():
+            return found
+        if invocation.full_refresh and not self._is_test:
+            return "the run is a full refresh"
+        if last is None:
+            return "no build of it is recorded"
+        return "this run asks for it again" if last.invocation == invocation.id else None
+
+    def _never(self) -> str | None:
+        """Return the doubt that no config overrules."""
+        if self._context.invocation.empty or self._context.invocation.sample:
+            return "the run takes only some rows"
+        if self._node.is_microbatch:
+            return "its batches depend on the run's dates"
+        return "its config says `reuse: false`" if self._policy.is_off else None
+
+    def _code_change(self) -> str | None:
+        assert self._last is not None
+        if self._code != self._last.code:
+            return "its code or config has changed"
+        if values_of(self._context, self._last.used) != self._last.values:
+            return "a macro, var or setting that it uses has changed"
+        if self._last.doubt:
+            return self._last.doubt
+        if digest(self._sql)[:16] != self._last.sql and self._node.materialized != "incremental":
+            return "its compiled SQL has changed"
+        return None
+
+    def _own_change(self, last: Build) -> str | None:
+        if not self._own_name:
+            return None
+        own, traits = self._own()
+        if own is None:
+            return "its relation is missing"
+        # Others may add to it, as an on-run-end hook's grants do, unless its config says who may read it.
+        added = {line for line in set(traits) - set(last.traits) if line.startswith("g")}
+        is_changed = (
+            own != last.own or set(last.traits) - set(traits) or (added and self._node.config.get("grants"))
+        )
+        return own.doubt or ("something else has changed its relation" if is_changed else None)
+
+    def _backlog(self, last: Build, is_same_sql: bool) -> str | None:
+        if doubt := self._doubt_before():
+            return doubt
+        if not is_caught_up(self._context, self._node):
+            return "its query finds rows to add" if is_same_sql else "its compiled SQL has changed"
+        used = sorted({*last.used, *self._watch.inputs})
+        values, sql = values_of(self._context, used), digest(self._sql)[:16]
+        self._session.rollback()
+        caught_up = replace(last, sql=sql, used=used, values=values, reads_itself=False)
+        self._builds.save(self._session, self._node.unique_id, caught_up)
+        return None
+
+    def _reused(self, last: Build, why: str) -> Result:
+        message = f"{why} {datetime.fromtimestamp(last.at, UTC):%Y-%m-%d %H:%M:%S} UTC"
+        facts = {SAVED_KEY: last.seconds}
+        failures = 0 if self._is_test else None
+        key = self._node.unique_id
+        return Result(
+            unique_id=key, status="reused", message=message, adapter_response=facts, failures=failures
+        )
+
+    def _doubt_before(self) -> str | None:
+        found = self._doubts.of_text(self._node, self._sql, self._watch)
+        found = found or next((f"it calls {key}" for key in self._parents if key not in self._names), None)
+        return self._never() or (None if self._policy.is_trusted else found)
+
+    def _input_doubt(self, inputs: dict[str, Version]) -> str | None:
+        return next((version.doubt for version in inputs.values() if version.doubt), None)
+
+    def _record(
+        self, result: Result, doubt: str | None, inputs: dict[str, Version], seconds: float
+    ) -> dict[str, list[str]]:
+        """Record a good build. Returns the tables that a test has not passed on before."""
+        if result.failed or result.is_withheld:
+            return {}
+        context, watch, last = self._context, self._watch, self._last
+        try:
+            self._session.rollback()
+            doubt = doubt or (None if self._policy.is_trusted else self._doubts.of_build(watch))
+            doubt = "it warned" if result.status == "warn" else doubt
+            # A row may have come and gone while the build read its table, and left no trace.
+            if (
+                not doubt
+                and not self._is_test
+                and self._inputs(Versions(context.warehouse.dialect)) != inputs
+            ):
+                inputs = {key: replace(version, rows="") for key, version in inputs.items()}
+                self._versions.forget()
+            own, traits = self._own() if self._own_name and not doubt else (None, [])
+        except WarehouseError as error:
+            log.warning(
+                "%s will be built again, since it could not be recorded: %s", self._node.unique_id, error
+            )
+            return {}
+        used = sorted(watch.inputs)
+        build = Build(
+            invocation=context.invocation.id,
+            at=time.time(),
+            seconds=round(seconds, 3),
+            code=self._code,
+            sql=digest(self._sql)[:16],
+            used=used,
+            values=values_of(context, used),
+            inputs=inputs,
+            own=own,
+            traits=traits,
+            reads_itself=self._doubts.reads_itself,
+            doubt=doubt,
+        )
+        self._builds.save(self._session, self._node.unique_id, build)
+        new = [key for key, version in inputs.items() if not last or last.inputs.get(key) != version]
+        return {FIRST_PASS_KEY: new} if self._is_test and new else {}
+
+    def _inputs(self, versions: Versions) -> dict[str, Version]:
+        def version(key: str) -> Version:
+            parent = self._parents[key]
+            only_grows = bool(parent.source_name) and setting(parent, "append_only") == "true"
+            return versions.as_input(self._support, self._names[key], only_grows=only_grows)
+
+        return {key: version(key) for key in sorted(self._names)}
+
+    def _own(self) -> tuple[Version | None, list[str]]:
+        if (relation := self._versions.describe(self._support, self._own_name)) is None:
+            return None, []
+        own = self._versions.own(self._support, relation)
+        if self._node.pointer:
+            name = self._name_of(replace(self._node, alias=self._node.pointer))
+            pointer = self._versions.describe(self._support, name)
+            own = replace(own, shape=digest(own.shape, pointer and pointer.view_sql)[:16])
+        lines = self._support.traits(relation) if has_extras(self._node) else ()
+        return own, sorted(line[0] + digest(line)[:10] for line in lines)
+
+    def _name_of(self, node: Node) -> Name:
+        relations = self._context.relations
+        is_own = node.unique_id == self._node.unique_id
+        return self._versions.name_of(relations.to_write(node) if is_own else relations.whole(node))

@@ -1,0 +1,136 @@
+"""What a piece of SQL reads: its tables, its functions, and the clock or chance."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from airflow_dbtlite.warehouses.dialect import Dialect
+from airflow_dbtlite.warehouses.versions import Name, VersionSupport
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+_WORDS = frozenset(
+    {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "tablesample"}
+    | {"current_user", "session_user", "system_user", "current_role", "current_schema"}
+)
+_CALLS = frozenset({"now", "sysdate", "random", "rand", "uuid", "nextval", "currval", "current_database"})
+_CLOCK_LITERAL = re.compile(
+    r"[eE]?'\s*(\S+\s+)?(now|today|tomorrow|yesterday)(\s+[\d:]+)?\s*'", re.IGNORECASE
+)
+# These read no table, unless they hold a query.
+_READ_NOTHING = frozenset({"analyze", "vacuum", "begin", "start", "commit", "set", "reset", "use", "alter"})
+_ATTACHED = frozenset({"index", "unique", "policy", "statistics"})
+
+
+class Reads(Struct, frozen=True):
+    tables: list[Name] = []
+    calls: list[str] = []  # each word before a parenthesis
+    unknown_calls: list[str] = []  # the functions that the parser does not know
+    doubt: str | None = None  # a phrase such as "reads current_date"
+
+
+def reads_of(sql: str, dialect: Dialect, support: type[VersionSupport]) -> Reads:
+    tables: list[Name] = []
+    calls, unknown = set[str](), set[str]()
+    for verb, text in dialect.split_statements(sql):
+        words = [token[0] for token in dialect.tokens(text)]
+        keys = [word.lower() for word in words]
+        if verb in ("grant", "revoke", "comment"):
+            continue
+        if doubt := volatile_part(words, support):
+            return Reads(doubt=doubt)
+        named = (word for word, after in pairwise(words) if after == "(")
+        calls.update(dialect.folded(word) for word in named if re.match(r'[\w"]', word))
+        is_plain = verb in _READ_NOTHING or (verb in ("create", "drop") and "".join(keys[1:2]) in _ATTACHED)
+        if is_plain and "select" not in keys:
+            continue
+        try:
+            found, functions = _parsed(text, support.parser)
+        except ValueError:
+            return Reads(doubt=f"has a `{verb}` statement that the SQL parser cannot follow")
+        tables += found
+        unknown.update(functions)
+    return Reads(tables, sorted(calls), sorted(unknown))
+
+
+def volatile_part(words: Sequence[str], support: type[VersionSupport]) -> str | None:
+    keys = ["", *(word.lower() for word in words), "", ""]
+    for index, key in enumerate(keys[1:-2], 1):
+        before, after = keys[index - 1], keys[index + 1]
+        is_name = before == "as" or (before == "." and key != "nextval") or after == "."
+        if (
+            (key in _WORDS or key in support.volatile_words)
+            and not is_name
+            and not (key == "$" and keys[index + 1].isdigit())
+        ):
+            return f"reads {key}"
+        if after == "(" and (key in _CALLS or key in support.volatile_calls):
+            return f"calls {key}()"
+        if _CLOCK_LITERAL.fullmatch(key):
+            return f"has the text {key}, which may stand for a time"
+        names_by_text = after == "(" and keys[index + 2][:1] in ("'", "$")
+        if key == "table" and (names_by_text or (before in ("", "(", "all", "union", "as") and after != "(")):
+            return "has a `table` expression"
+    return None
+
+
+def _parsed(sql: str, parser: str) -> tuple[list[Name], list[str]]:
+    """Return the tables that a statement reads, and its unknown functions. Raises ValueError."""
+    import sqlglot
+    from sqlglot import exp
+
+    logging.getLogger("sqlglot").setLevel(logging.ERROR)
+    try:
+        tree = sqlglot.parse_one(sql, read=parser)
+    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        raise ValueError from error
+    is_view = isinstance(tree, exp.Create) and tree.args.get("kind") == "VIEW"
+    kinds = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Pivot)
+    if not (is_view or isinstance(tree, kinds)) or tree.find(exp.Command, exp.Into):
+        raise ValueError
+    written = tree.this.find(exp.Table) if is_view or isinstance(tree, exp.Insert) else None
+    tables = [
+        tuple(part.sql(parser) for part in table.parts)
+        for table in tree.find_all(exp.Table)
+        if table is not written
+        and not isinstance(table.this, exp.Func | None)
+        and (table.db or not _is_cte(table))
+    ]
+    unknown = [call.name for call in tree.find_all(exp.Anonymous)]
+    unknown += [
+        dot.sql(parser).partition("(")[0]
+        for dot in tree.find_all(exp.Dot)
+        if isinstance(dot.expression, exp.Func)
+    ]
+    return tables, unknown
+
+
+def _is_cte(table: exp.Table) -> bool:
+    def spelling(name: exp.Identifier) -> tuple[str, bool]:
+        return (name.name, name.name != name.name.lower()) if name.quoted else (name.name.lower(), False)
+
+    return any(spelling(cte.args["alias"].this) == spelling(table.this) for cte in _visible_ctes(table))
+
+
+def _visible_ctes(table: exp.Table) -> Iterator[exp.CTE]:
+    """Yield those that a name can mean where it stands. In `with t as (select * from t)` that is none."""
+    from sqlglot import exp
+
+    inner: Any = table
+    outer = table.parent
+    while outer is not None:
+        if isinstance(outer, exp.With):
+            yield from outer.expressions[: None if outer.recursive else inner.index]
+        else:
+            clauses = (
+                part for part in outer.args.values() if isinstance(part, exp.With) and part is not inner
+            )
+            yield from (cte for clause in clauses for cte in clause.expressions)
+        inner, outer = outer, outer.parent

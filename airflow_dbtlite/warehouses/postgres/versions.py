@@ -1,0 +1,83 @@
+"""Telling whether a relation has changed on PostgreSQL.
+
+The statistics counters lag and reset, so a table is scanned. Each write gives its rows a new `xmin`, and
+each delete takes one away. No column is read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from airflow_dbtlite.warehouses.postgres.dialect import quote_text
+from airflow_dbtlite.warehouses.versions import Described, Name, Rows, VersionSupport
+
+_DESCRIBE = """
+with recursive family as (
+  select to_regclass({})::oid as oid
+  union select inhrelid from pg_inherits join family on inhparent = family.oid
+)
+select
+  format('%s.%I', c.relnamespace::regnamespace, c.relname),
+  c.relkind::text || coalesce((
+    select string_agg(
+      format('%I %s %s', attname, format_type(atttypid, atttypmod), attcollation), ',' order by attnum)
+    from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped), ''),
+  (select string_agg(format('%s %s %s', m.oid, m.relfilenode, m.relnatts), ',' order by m.oid)
+   from family join pg_class m using (oid)),
+  case when c.relkind = 'v' then pg_get_viewdef(c.oid) end,
+  exists (select from family join pg_class m using (oid) where m.relkind not in ('r', 'p', 'm', 'v')),
+  c.relrowsecurity
+from pg_class c where c.oid = (select oid from family limit 1)
+"""
+_TRAITS = """
+with own as (select * from pg_class where oid = to_regclass({}))
+select 'grant ' || item from own, unnest(relacl::text[]) item
+union all select 'grant ' || attname || item
+  from own join pg_attribute on attrelid = own.oid, unnest(attacl::text[]) item
+union all select format('option %s %s %s', relowner, relrowsecurity, reloptions) from own
+union all select 'index ' || indexrelid from own join pg_index on indrelid = own.oid
+union all select 'constraint ' || k.oid from own join pg_constraint k on conrelid = own.oid
+union all select 'not null ' || attname
+  from own join pg_attribute on attrelid = own.oid where attnotnull and attnum > 0
+union all select format('policy %s %s', p.oid, p.xmin) from own join pg_policy p on polrelid = own.oid
+union all select 'trigger ' || t.oid from own join pg_trigger t on tgrelid = own.oid where not tgisinternal
+union all select format('comment %s %s', objsubid, md5(description))
+  from own join pg_description on objoid = own.oid
+"""
+# Most stable functions read only settings, such as the time zone. An extension's, in C, is taken at its word.
+_UNSAFE = """
+select distinct lower(proname) from pg_proc p join pg_language l on l.oid = prolang
+where proname = any (array[{}]::name[]) and case
+  when pronamespace <> 'pg_catalog'::regnamespace then provolatile <> 'i' or lanname not in ('c', 'internal')
+  else provolatile = 'v'
+    or provolatile = 's' and proname ~ '^(pg_|has_|txid_|inet_|to_reg)|_to_xml|_description$'
+end
+"""
+
+
+class PostgresVersions(VersionSupport):
+    parser = "postgres"
+    volatile_words = frozenset({"user", "current_catalog", "regclass"})
+    volatile_calls = frozenset({"age", "transaction_timestamp", "statement_timestamp", "current_setting"})
+
+    def describe(self, name: Name) -> Described | None:
+        for found, shape, identity, view_sql, is_foreign, is_guarded in (
+            self.try_query(_DESCRIBE.format(quote_text(".".join(name)))) or ()
+        ):
+            doubt = "is no ordinary table" if is_foreign else None
+            return Described(found, shape, identity, view_sql, (), doubt, is_guarded)
+        return None
+
+    def rows(self, table: Described) -> Rows | None:
+        return self.try_query(f"select count(*), sum(hash_array_extended(array[xmin], 0)) from {table.name}")
+
+    def traits(self, relation: Described) -> list[str]:
+        return [line for (line,) in self.try_query(_TRAITS.format(quote_text(relation.name))) or ()]
+
+    def settings(self) -> Rows | None:
+        names = ("timezone", "datestyle", "intervalstyle", "search_path", "lc_numeric", "server_version")
+        return self.try_query(f"select {', '.join(f'current_setting({name!r})' for name in names)}")
+
+    def unsafe_calls(self, names: Collection[str], unknown: Collection[str]) -> Collection[str]:
+        found = self.try_query(_UNSAFE.format(", ".join(map(quote_text, names))))
+        return names if found is None else [name for (name,) in found]

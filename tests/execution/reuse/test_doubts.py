@@ -1,0 +1,95 @@
+"""What `reuse` always builds, since it could give other rows from the same code and inputs."""
+
+from tests.execution.reuse.shop import X, built, prepared
+
+EVERYWHERE = {
+    "clock": "select current_timestamp as t",
+    "date": f"select * from {X} where current_date > '2020-01-01'",
+    "chance": "select random() as r",
+    "undeclared": "select * from raw.y",
+    "in_a_subquery": f"select * from {X} where id in (select id from raw.y)",
+    "started": "select '{{ run_started_at.year }}' as y",
+    "module": "select {{ modules.datetime.date.today().year }} as y",
+    "switched_off": "{{ config(meta={'reuse': false}) }} select 1 as n",
+    "hook_reads": "{{ config(post_hook='insert into {{ this }} select n from raw.y') }} select 1 as n",
+    "hook_clock": """{{ config(post_hook="update {{ this }} set n = {{ modules.datetime.date.today().year }}") }}
+        select 1 as n""",
+    "predicate": "{{ config(materialized='incremental', unique_key='id', incremental_predicates=['current_date is not null']) }}"
+    f" select * from {X}",
+    "own_kind": "{{ config(materialized='own') }} select 1 as n",
+    "timely": "{{ config(materialized='view') }} select current_date as d",
+    "of_timely": "select * from {{ ref('timely') }}",
+}
+OWN = """{% materialization own, default %}
+  {% call statement('main') %}select 1{% endcall %}{{ return({'relations': []}) }}
+{% endmaterialization %}"""
+SAFE = {
+    "plain": f"select id, upper('now or never') as a, coalesce(n, 0) as m, row_number() over (order by id) as r from {X}",
+    "ctes": f"with a as (select * from {X}), b as (select * from a) select * from b",
+    "trusted": "{{ config(assume_deterministic=true) }} select random() as r from raw.y",
+    "logged": "{{ config(post_hook='insert into raw.log values (1)') }} select 1 as n",
+}
+
+
+def check(project, doubtful, safe, setup="select 1"):
+    files = {f"models/{name}.sql": sql for name, sql in (doubtful | safe).items()}
+    shop = prepared(project, files | {"macros/own.sql": OWN})
+    shop.sql(f"create table raw.log (n int); {setup}")
+    built(shop)
+    reasons = built(shop)
+    assert reasons.keys() == doubtful.keys(), reasons
+    return reasons
+
+
+def test_on_every_warehouse(any_project):
+    reasons = check(any_project, EVERYWHERE, SAFE)
+    assert reasons["undeclared"] == "its SQL reads raw.y, which it does not declare"
+    assert reasons["of_timely"].endswith("reads current_date") or "calls" in reasons["of_timely"]
+
+
+def test_on_postgres(project):
+    doubtful = {
+        "shadowed": "with outside as (select * from outside) select * from outside",
+        "literal": "select 'today'::date as d",
+        "function": "select raw.total() as n",
+        "volatile": "select gen_random_uuid() as u",
+        "short_form": "select * from (table raw.y) t",
+        "union_form": f"select * from {X} union all table raw.y",
+        "catalog": "select count(*) as n from pg_class",
+        "guarded": "select * from {{ source('raw', 'y') }}",
+        "writes": "{% do run_query('insert into raw.log values (1)') %} select 1 as n",
+        "called": "{{ config(post_hook='do $$ begin null; end $$') }} select 1 as n",
+    }
+    safe = {
+        "stable": f"select to_char(date_trunc('day', timestamptz '2024-01-01'), 'YYYY') as y, concat(id) from {X}",
+        "recursive": "with recursive c as (select 1 as n union all select n + 1 from c where n < 3) select * from c",
+        "series": "select n from generate_series(1, 3) as g (n)",
+    }
+    setup = """create table outside (n int); alter table raw.y enable row level security;
+        create function raw.total() returns bigint immutable language sql as 'select count(*) from raw.y'"""
+    check(project, doubtful, safe, setup)
+
+
+def test_on_duckdb(duckdb_project):
+    duckdb_project.write({"rows.csv": "n\n1\n"})
+    doubtful = {
+        "file": "select * from 'rows.csv'",
+        "reader": "select * from read_csv('rows.csv')",
+        "macro": "select total() as n",
+        "today": "select today() as d",
+        "sampled": f"select * from {X} using sample 1",
+        "by_text": "select * from query_table('raw.y')",
+    }
+    safe = {"lists": "select [n, 1] as l, {'a': n} as s from range(3) t(n)"}
+    check(duckdb_project, doubtful, safe, "create macro total() as (select count(*) from raw.y)")
+
+
+def test_on_snowflake_a_policy_or_an_unknown_function_is_a_doubt(snowflake_project):
+    shop = prepared(
+        snowflake_project, {"models/m.sql": f"select * from {X}", "models/f.sql": "select nullif_own(1) as n"}
+    )
+    shop.traffic.answers["nullif_own"] = lambda sql: sql.replace("nullif_own", "abs")
+    built(shop)
+    assert built(shop).keys() == {"f"}
+    shop.traffic.answers["ref_entity_name => '\"" + shop.database_name + '"."RAW"'] = "select 'hidden'"
+    assert "has a policy" in built(shop)["m"]
