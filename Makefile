@@ -28,7 +28,7 @@ test-all: .venv/.dev $(if $(DBTLITE_TEST_DBT),,dbt)
 	$(BIN)/pytest $(PYTEST_ARGS)
 
 # What runs in Airflow, again on the oldest supported release, with the libraries that it was released with.
-AIRFLOW_TESTS := $(filter-out %celery.py tests/warehouses/snowflake/%,$(shell grep -rl --include='test_*.py' support.airflow tests))
+AIRFLOW_TESTS := $(filter-out %celery.py %cleared_packs.py tests/warehouses/snowflake/%,$(shell grep -rl --include='test_*.py' support.airflow tests))
 test-airflow2: .venv-airflow2/.installed
 	.venv-airflow2/bin/pytest $(PYTEST_ARGS) -m airflow -k 'not snowflake' $(AIRFLOW_TESTS)
 

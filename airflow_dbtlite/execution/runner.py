@@ -133,6 +133,23 @@ class Runner:
         result = self._attempt(node, ask, watch=watch)
         return result if result.status == "reused" else None
 
+    def reads_itself(self, unique_id: str) -> bool:
+        """Tell whether a model's SQL, or a query of its template, now names its own relation."""
+        watch = Watch()
+
+        def look(context: RunContext, node: Node) -> Result:
+            own = context.relations.to_write(node).include(database=False).render()
+            texts = (*watch.compile_statements, context.model["compiled_code"])
+            spaced = (
+                " ".join(t[0] for t in context.warehouse.dialect.tokens(text)) for text in (own, *texts)
+            )
+            name, *statements = (f" {text} " for text in spaced)
+            return Result(
+                unique_id=unique_id, status="success" if any(name in s for s in statements) else "skipped"
+            )
+
+        return self._attempt(self._manifest.node(unique_id), look, watch=watch).status == "success"
+
     def run(self, unique_id: str) -> Result:
         """Build a model, seed, snapshot or function, run a test, or check a source's freshness."""
         node = self._manifest.node(unique_id)

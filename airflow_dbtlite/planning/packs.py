@@ -108,6 +108,8 @@ def _assets(assets: Assets, owner: Mapping[str, str], tasks: dict[str, Task], op
     for uri, table in sorted(tables.items()):
         by_tasks[table.tasks].append(uri)
     at_end = {options.chain.uri: tuple(tasks)} if options.chain else {}
+    # A clear of the failed tasks leaves out the one for events, which has succeeded.
+    at_end |= {uri: table.tasks for uri, table in tables.items() if len(table.tasks) > 1}
     outlets = {needed[0]: tuple(uris) for needed, uris in by_tasks.items() if len(needed) == 1}
     candidates = {
         needed: TaskIdCandidate(f"{EVENTS}.{needed[0]}", " ".join(needed), len(needed))

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from airflow_dbtlite.manifest.nodes import Macro
 from airflow_dbtlite.templating.lookup import BUILT_IN
+from airflow_dbtlite.warehouses.relation import Relation
 
 RUN_HOOKS = "run_hooks"
 
@@ -21,6 +22,8 @@ class Watch:
         self.compile_statements: list[str] = []
         self.hook_statements: list[str] = []
         self.builder: str | None = None  # a macro of the project that takes a built-in one's part
+        self.hook_lookups: list[tuple[Relation, bool]] = []  # each relation, and whether it was found
+        self.data = ""  # stands for the versions of the node's inputs
         self._hooks = 0
 
     @contextmanager
@@ -43,6 +46,10 @@ class Watch:
             self.read("date")
         elif name == "graph" and not self.is_compiling:  # what the node's text makes of it shows in its SQL
             self.read("graph")
+
+    def searched(self, relation: Relation, *, is_found: bool) -> None:
+        if self._hooks:
+            self.hook_lookups.append((relation, is_found))
 
     def sent(self, sql: str) -> None:
         if self.is_compiling:

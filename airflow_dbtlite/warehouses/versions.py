@@ -29,6 +29,7 @@ class VersionSupport(ABC):
     """The steps that differ by warehouse, in one session."""
 
     parser: ClassVar[str]  # the name of sqlglot's dialect
+    reads_times_from_text: ClassVar[bool] = False  # such as 'today'
     volatile_words: ClassVar[frozenset[str]] = frozenset()
     volatile_calls: ClassVar[frozenset[str]] = frozenset()
 

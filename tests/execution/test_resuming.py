@@ -15,10 +15,12 @@ from tests.support import faults
 
 FILES = {
     "models/parent.sql": "{{ config(materialized='table') }} select 1 as id",
-    "models/log.sql": "{{ config(materialized='incremental') }} select * from {{ ref('parent') }}",
+    "models/newer.sql": "{{ config(materialized='incremental') }} select * from {{ ref('parent') }} {{ newer() }}",
+    "macros/newer.sql": "{% macro newer() %}{{ 'where id > (select max(id) from %s)' % this if is_incremental() }}{% endmacro %}",
+    "models/log.sql": "{{ config(materialized='incremental', post_hook='analyze {{ this }}') }} select * from {{ ref('parent') }}",
     "models/child.sql": "{{ config(materialized='table') }} select * from {{ ref('parent') }}",
 }
-PARENT, LOG, CHILD = (f"model.shop.{name}" for name in ("parent", "log", "child"))
+PARENT, LOG, CHILD, NEWER = (f"model.shop.{name}" for name in ("parent", "log", "child", "newer"))
 
 
 def attempt(project, run_key, waits):
@@ -28,7 +30,8 @@ def attempt(project, run_key, waits):
             progress = Progress(context, run_key, "", {})
         pack = PackAttempt(waits, waits, {}, context.run.manifest.node)
         pack.run(runner, progress, Concurrency(pool, 1), copy, str)
-        pack.end(runner, progress, copy, is_last=False)
+        with runner.operation() as context:
+            progress.save(context.session, pack.results)
     assert not any(result.failed for result in pack.results)
     return set(waits) - progress.kept
 
@@ -54,13 +57,12 @@ def test_no_kill_makes_an_append_happen_twice(request, fixture):
     assert repeated == {True, False}
 
 
-def test_an_edited_node_runs_again_with_those_below_it_but_for_an_append(duckdb_project, caplog):
+def test_an_edited_node_runs_again_with_those_below_it_but_for_a_blind_append(duckdb_project):
     duckdb_project.write(FILES)
-    waits = {PARENT: [], LOG: [PARENT], CHILD: [PARENT]}
+    waits = {PARENT: [], LOG: [PARENT], CHILD: [PARENT], NEWER: [PARENT]}
     assert attempt(duckdb_project, "run", waits) == set(waits)
     assert attempt(duckdb_project, "run", waits) == set()
     duckdb_project.write({"models/parent.sql": FILES["models/parent.sql"].replace("1", "2")})
-    assert attempt(duckdb_project, "run", waits) == {PARENT, CHILD}
-    assert "It is not applied twice" in caplog.text
+    assert attempt(duckdb_project, "run", waits) == {PARENT, CHILD, NEWER}
     assert duckdb_project.sql("select * from app.log, app.child") == ["1|2"]
     assert attempt(duckdb_project, "another run", waits) == set(waits)

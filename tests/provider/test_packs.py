@@ -57,7 +57,7 @@ def test_packs_build_block_and_emit_what_one_task_a_node_does(airflow, postgres_
             project = Project(tmp_path / str(pack), database)
             project.write(files)
             project.sql(RAW)
-            airflow.write(project, f"dag = DbtLiteDag(DAG_ID, pack={pack}, threads=3, {gate} **PROJECT)")
+            airflow.deploy(project, f"dag = DbtLiteDag(DAG_ID, pack={pack}, threads=3, {gate} **PROJECT)")
             run = airflow.run()
             tables = project.sql("select tablename from pg_tables where tablename ~ '^m[0-9]' order by 1")
             found.append((run.state, run.statuses(), run.statuses("sources.json"), tables, events(airflow)))
@@ -73,7 +73,7 @@ def test_a_gate_that_waits_and_a_node_with_a_pool_keep_their_tasks(airflow, proj
         "c": model([ref("own")]),
     }
     project.write({"models/raw.yml": SOURCES} | {f"models/{name}.sql": sql for name, sql in files.items()})
-    airflow.write(
+    airflow.deploy(
         project, "dag = DbtLiteDag(DAG_ID, pack=True, freshness=FreshnessGate(timeout=60), **PROJECT)"
     )
     upstream = airflow.load().upstream
@@ -109,7 +109,7 @@ RETRY = "dict(retries=1, retry_delay=timedelta(0))"
 def test_a_retry_runs_only_what_is_unfinished(airflow, project, code):
     project.write(FLAKY)
     project.sql("create sequence attempts")
-    airflow.write(project, code)
+    airflow.deploy(project, code)
     run = airflow.run()
     assert (run.state, run.tries["pack"]) == ("success", 2)
     assert project.sql("select count(*) from app.log, app.last") == ["1"]
@@ -125,7 +125,7 @@ def test_a_run_may_select_among_a_packs_nodes(airflow, project):
         "c": model([ref("own")]),
     }
     project.write({f"models/{name}.sql": sql for name, sql in (files | {"d": model([])}).items()})
-    airflow.write(project, "dag = DbtLiteDag(DAG_ID, pack=True, **PROJECT)")
+    airflow.deploy(project, "dag = DbtLiteDag(DAG_ID, pack=True, **PROJECT)")
     run = airflow.run(conf={"select": "a c d"})
     assert run.statuses() == {"model.shop.a": "error", "model.shop.c": "skipped", "model.shop.d": "success"}
     assert events(airflow) == ["d"]
@@ -139,7 +139,7 @@ def test_a_pack_with_reuse_and_wap(airflow, any_project, tmp_path):
     }
     any_project.write(files | {"models/child.sql": model([ref("m")])})
     options = f"pack=True, reuse=True, artifacts_path={str(tmp_path / 'runs')!r}"
-    airflow.write(any_project, f"dag = DbtLiteDag(DAG_ID, {options}, **PROJECT)")
+    airflow.deploy(any_project, f"dag = DbtLiteDag(DAG_ID, {options}, **PROJECT)")
     assert set(airflow.run().statuses().values()) == {"success", "pass"}
     assert list(airflow.run().statuses().values()) == ["reused"] * 3
     assert events(airflow) == ["child", "m"]
@@ -149,7 +149,7 @@ def test_a_pack_with_reuse_and_wap(airflow, any_project, tmp_path):
 def test_a_failed_run_start_blocks_every_pack(airflow, project):
     project.configure("on-run-start: select 1 / 0")
     project.write({"models/a.sql": model([]), "models/own.sql": model([ref("a")], POOLED)})
-    airflow.write(project, "dag = DbtLiteDag(DAG_ID, pack=True, **PROJECT)")
+    airflow.deploy(project, "dag = DbtLiteDag(DAG_ID, pack=True, **PROJECT)")
     assert airflow.run().state == "failed"
     assert project.sql("select to_regclass('app.a'), to_regclass('app.own')") == ["~|~"]
 
@@ -176,5 +176,5 @@ def test_tasks_on_the_longest_path_come_first_unless_a_priority_is_set(airflow, 
         assert [dag.get_task(f"model.{n}").priority_weight for n in ("a", "b", "short", "own")] == [4, 3, 2, 77]
         other = DbtLiteDag("other", default_args={"priority_weight": 9}, **PROJECT)
         assert {task.priority_weight for task in other.tasks} == {9, 77}"""
-    airflow.write(project, check)
+    airflow.deploy(project, check)
     assert airflow.load().error is None

@@ -25,7 +25,7 @@ def shop(project):
 
 
 def test_what_is_unchanged_starts_no_worker_and_emits_no_event(airflow, shop):
-    airflow.write(shop, "dag = DbtLiteDag(DAG_ID, reuse=True, **PROJECT)")
+    airflow.deploy(shop, "dag = DbtLiteDag(DAG_ID, reuse=True, **PROJECT)")
     run = airflow.run()
     assert (run.state, run.tasks("skipped"), events(airflow)) == ("success", NODES, [])
     assert list(run.statuses().values()) == ["reused"] * 5
@@ -42,7 +42,7 @@ def test_no_model_gets_past_a_failed_gate(airflow, shop):
     shop.sql("update raw.stale set at = now() - interval '9 days'")
     shop.run("build --reuse")
     shop.sql("update raw.fresh set id = 2")
-    airflow.write(shop, "dag = DbtLiteDag(DAG_ID, reuse=True, **PROJECT)")
+    airflow.deploy(shop, "dag = DbtLiteDag(DAG_ID, reuse=True, **PROJECT)")
     run = airflow.run()
     assert (run.state, run.tasks("upstream_failed")) == ("failed", {"model.b", "model.both"})
     assert shop.sql("select id from app.both") == ["1"]
@@ -50,7 +50,7 @@ def test_no_model_gets_past_a_failed_gate(airflow, shop):
 
 def test_a_table_that_passes_its_test_only_later_gets_its_event_then(airflow, shop):
     shop.sql("update raw.fresh set id = 7")
-    airflow.write(shop, "dag = DbtLiteDag(DAG_ID, reuse=True, select='+of_a', **PROJECT)")
+    airflow.deploy(shop, "dag = DbtLiteDag(DAG_ID, reuse=True, select='+of_a', **PROJECT)")
     assert (airflow.run().state, events(airflow)) == ("failed", ["a"])
     run = airflow.run(conf={"vars": {"most": 9}})
     assert (run.statuses()["model.shop.of_a"], events(airflow)) == ("reused", ["a", "of_a"])
@@ -66,7 +66,7 @@ def test_a_users_tasks_are_not_skipped_and_what_follows_them_is_checked_then(air
                     connection.cursor().execute("update raw.stale set id = 3")
             dag.get_task("run_start") >> load() >> dag.get_task("model.b")
             dag.get_task("model.of_a") >> task(task_id="export")(lambda: None)()"""
-    airflow.write(shop, code)
+    airflow.deploy(shop, code)
     run = airflow.run()
     assert (run.state, run.tasks("skipped")) == ("success", {"test.of_a"})
     assert shop.sql("select id from app.b") == ["3"]
@@ -74,6 +74,6 @@ def test_a_users_tasks_are_not_skipped_and_what_follows_them_is_checked_then(air
 
 def test_a_dag_and_the_command_line_share_the_record_on_duckdb(airflow, duckdb_project):
     duckdb_project.write({"models/a.sql": model([]), "models/b.sql": model([], sql=f"from {ref('a')}")})
-    airflow.write(duckdb_project, "dag = DbtLiteDag(DAG_ID, reuse=True, **PROJECT)")
+    airflow.deploy(duckdb_project, "dag = DbtLiteDag(DAG_ID, reuse=True, **PROJECT)")
     assert set(airflow.run().statuses().values()) == {"success"}
     assert "REUSED=2" in duckdb_project.run("build --reuse")

@@ -17,7 +17,7 @@ def shop(project):
 @pytest.mark.parametrize("tests", ["grouped", "each", "inline"])
 def test_a_nodes_own_tests_run_in_its_task_and_a_failure_emits_no_event(airflow, shop, tests):
     shop.run("build", fails=True)
-    airflow.write(shop, f"dag = DbtLiteDag(DAG_ID, tests={tests!r}, **PROJECT)")
+    airflow.deploy(shop, f"dag = DbtLiteDag(DAG_ID, tests={tests!r}, **PROJECT)")
     run = airflow.run()
     assert (run.state, run.statuses()) == ("failed", shop.statuses())
     assert {key for key in run.states if key.startswith("test.")} == {"test.to_child", "test.to_sibling"}
@@ -31,7 +31,7 @@ def test_a_nodes_own_tests_run_in_its_task_and_a_failure_emits_no_event(airflow,
 
 
 def test_a_run_may_publish_anyway_and_its_report_says_so(airflow, shop, tmp_path):
-    airflow.write(shop, f"dag = DbtLiteDag(DAG_ID, artifacts_path={str(tmp_path / 'runs')!r}, **PROJECT)")
+    airflow.deploy(shop, f"dag = DbtLiteDag(DAG_ID, artifacts_path={str(tmp_path / 'runs')!r}, **PROJECT)")
     run = airflow.run(conf={"publish_anyway": True})
     statuses = by_name(run.statuses())
     assert (run.state, statuses["m"], statuses["to_parent"]) == ("failed", "success", "fail")
@@ -43,7 +43,7 @@ def test_a_run_may_publish_anyway_and_its_report_says_so(airflow, shop, tmp_path
 
 def test_without_tests_it_is_published_untested(airflow, shop, tmp_path):
     code = f"dag = DbtLiteDag(DAG_ID, tests='none', artifacts_path={str(tmp_path / 'runs')!r}, **PROJECT)"
-    airflow.write(shop, code)
+    airflow.deploy(shop, code)
     assert airflow.run().state == "success"
     assert shop.sql("select id from app.m") == ["3"]
     assert "Published untested" in next((tmp_path / "runs").rglob("report.html")).read_text()
@@ -51,7 +51,7 @@ def test_without_tests_it_is_published_untested(airflow, shop, tmp_path):
 
 def test_a_hand_made_task_runs_its_nodes_tests(airflow, shop):
     code = "with DAG(DAG_ID, schedule=None) as dag:\n    DbtLiteOperator(task_id='m', node='m', **PROJECT)"
-    airflow.write(shop, code)
+    airflow.deploy(shop, code)
     assert airflow.run().states == {"m": "failed"}
     assert shop.sql("select id from app.m") == ["1"]
 
@@ -60,13 +60,13 @@ def test_a_runs_vars_cannot_switch_it_on_in_a_task_that_lacks_the_tests(airflow,
     shop.write(
         {"models/m.sql": "{{ config(materialized='table', wap=var('w', false)) }} select * from raw.t"}
     )
-    airflow.write(shop)
+    airflow.deploy(shop)
     assert airflow.run(conf={"vars": {"w": True}}).state == "failed"
     assert shop.sql("select id from app.m") == ["1"]
 
 
 def test_a_run_that_selects_the_node_emits_its_event(airflow, shop):
     shop.sql("update raw.t set id = 1")
-    airflow.write(shop)
+    airflow.deploy(shop)
     assert airflow.run(conf={"select": "m", "exclude": "inlines"}).state == "success"
     assert [uri.rpartition("/")[2] for uri in airflow.asset_events()] == ["m"]

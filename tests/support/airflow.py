@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.support import airflow_worker
+from tests.support import airflow_assets, airflow_worker
 
 AIRFLOW_2 = version("apache-airflow").startswith("2.")
 HEADER = """\
@@ -71,6 +71,17 @@ class Airflow:
         self.file.unlink(missing_ok=True)
         self.file = self.file.with_stem(self.dag_id)
         self.file.write_text(dag_file(project, self.dag_id, code))
+
+    def deploy(self, project, *code):
+        """Write the DAG file, and see that Airflow knows its assets."""
+        self.write(project, *code)
+        if AIRFLOW_2:
+            self.worker.submit(airflow_assets.register).result()
+
+    def clear(self, *task_ids):
+        return self.worker.submit(
+            airflow_worker.clear_and_go_on, self.dag_id, self.connection, task_ids
+        ).result()
 
     def load(self, inside=None, **environment):
         """Import the file, with no connection defined: as the DAG processor does, or `inside` a task."""

@@ -118,3 +118,22 @@ def run(dag_id, environment, logical_date=None, conf=None):
         xcoms={key: value for key, value in xcoms.items() if value is not None},
         log=log_file().read_bytes()[start_of_log:].decode(),
     )
+
+
+def clear_and_go_on(dag_id, environment, task_ids=()):
+    """Clear these tasks of the last run, or else its failed ones, and finish it. Airflow 3 only."""
+    from airflow.models.dagrun import DagRun
+    from airflow.models.taskinstance import clear_task_instances
+
+    def last_run(*, dag, session, **_):
+        found = session.query(DagRun).filter(DagRun.dag_id == dag_id).order_by(DagRun.id.desc()).first()
+        instances = found.get_task_instances(session=session)
+        failed = [ti.task_id for ti in instances if ti.state in ("failed", "upstream_failed")]
+        clear_task_instances([ti for ti in instances if ti.task_id in (task_ids or failed)], session)
+        session.commit()
+        found.state, found.dag = "running", dag
+        session.commit()
+        return found
+
+    with patch("airflow.models.dagrun.get_or_create_dagrun", last_run):
+        return run(dag_id, environment)

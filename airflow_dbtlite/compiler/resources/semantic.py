@@ -80,7 +80,7 @@ SEMANTIC_MODEL = _nulls("model", "label", "defaults", "primary_entity", "metadat
     ),
     "dimensions": _each(
         ELEMENT
-        | {"type": _lower, "is_partition": False, "metadata": None, "datatype": None}
+        | {"type": _lower, "is_partition": False, "metadata": None}
         | {"type_params": _optional({"time_granularity": _lower, "validity_params": None})}
     ),
 }

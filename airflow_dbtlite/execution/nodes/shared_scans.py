@@ -16,7 +16,7 @@ from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.generic_tests import is_literal, render_arguments
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.lookup import BUILT_IN
-from airflow_dbtlite.templating.watch import watching
+from airflow_dbtlite.templating.watch import WATCH, watching
 from airflow_dbtlite.warehouses.outcome import Response
 
 MOST_TESTS = 200  # in one query
@@ -33,7 +33,8 @@ _SHARED = ("where", "snowflake_warehouse", "query_tag")
 class _Scan:
     def __init__(self, tests: list[Node]) -> None:
         self.tests, self.lock = tests, threading.Lock()
-        self.clean: Collection[str] | None = None  # the tests that found nothing, once it has run
+        self.data: str | None = None  # the version of the rows that it has read
+        self.clean: Collection[str] = ()  # the tests that found nothing
         self.sql, self.response = "", Response("OK")
 
 
@@ -49,11 +50,13 @@ class SharedScans:
         with self._lock:
             scan = self._scans.get(node.unique_id)
         if scan and _is_plain(context, node):
+            data = watch.data if (watch := WATCH.get()) else ""
             with scan.lock, watching(None):
-                if scan.clean is None:
-                    scan.clean = ()
+                if scan.data != data:  # `reuse` must not record a pass for rows that came after the scan
+                    scan.data, scan.clean = data, ()
                     _run(scan, context, node)
-            if node.unique_id in scan.clean:
+                is_clean = node.unique_id in scan.clean
+            if is_clean:
                 context.written, response = scan.sql, scan.response.to_dict()
                 return Result(unique_id=node.unique_id, status="pass", failures=0, adapter_response=response)
         return materializing.test(context, node)

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from airflow_dbtlite.errors import CancelledError, WarehouseError
 from airflow_dbtlite.execution.executor import Concurrency, GraphExecutor
 from airflow_dbtlite.execution.packs.progress import Progress
 from airflow_dbtlite.execution.results import Result
@@ -38,6 +36,7 @@ class PackAttempt:
         self._waits = {key: list[str]() for key in sorted(self._outside)} | dict(waits)
         self._selected, self._passed, self._find = set(selected), passed, find
         self.blocker = min(self._outside - passed.keys(), default=None)
+        self.built_on = {key: passed[key] for key in sorted(self._outside) if passed.get(key)}
         self.results: list[Result] = []
         self.tokens: dict[str, str] = {}
 
@@ -69,7 +68,7 @@ class PackAttempt:
             if key not in self._selected:
                 progress.pass_on(key, self._waits[key])
                 return self._unrun(key)
-            earlier = progress.earlier(key, self._waits[key])
+            earlier = progress.earlier(key, self._waits[key], runner.reads_itself)
             if tested := runner.result_ahead(key):
                 progress.kept.discard(key)
             return tested or earlier
@@ -81,6 +80,11 @@ class PackAttempt:
             return gate(result) if key.startswith("source.") else result
 
         def finished(result: Result) -> None:
+            key = result.unique_id
+            if key not in self._outside and key not in executor.causes and result.status != "skipped":
+                self.tokens[key] = "" if result.failed else progress.tokens[key]
+            if result.failed:
+                progress.tokens[key] = ""
             if result.unique_id in self._selected:
                 self.results.append(result)
                 took = (
@@ -106,22 +110,19 @@ class PackAttempt:
         runner.on_built = progress.note_build
         with runner.running(self._selected):
             executor.run(self._waits)
-        own = (key for key in self._waits if key not in self._outside and key not in executor.causes)
-        self.tokens = {key: progress.tokens[key] for key in own}
 
-    def end(
-        self, runner: Runner, progress: Progress, clean: Callable[[Result], Result], *, is_last: bool
-    ) -> None:
-        """Record what has finished, `clean` of secrets. If the run needs no other attempt, forget it."""
-        with suppress(CancelledError), runner.operation() as context:
-            assert context.session is not None
-            try:
-                if is_last:
-                    progress.clear(context.session)
-                else:
-                    progress.save(context.session, list(map(clean, self.results)))
-            except WarehouseError as error:
-                log.warning("The build record could not be brought up to date: %s", error)
+    @property
+    def is_whole(self) -> bool:
+        return not self.blocker and not any(r.failed or r.status == "skipped" for r in self.results)
+
+    def stop(self) -> None:
+        """Give a result to each node that a timeout or a kill has left without one."""
+        ended = {result.unique_id for result in self.results}
+        self.tokens = {key: token for key, token in self.tokens.items() if key in ended}
+        for key in (key for key in self._waits if key in self._selected and key not in ended):
+            self.results.append(
+                Result(unique_id=key, status="skipped", message="Skipped because the task was stopped.")
+            )
 
     def _from_outside(self, key: str) -> Result | None:
         if key not in self._outside:

@@ -6,10 +6,8 @@ stamp is the same, so a node runs again once it has been edited, or one above it
 
 from __future__ import annotations
 
-import logging
-import re
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +21,11 @@ from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.invocation import Batches
 from airflow_dbtlite.warehouses.base import Session
 
-log = logging.getLogger(__name__)
+GRAPH = "graph"  # the key of the row with what the finished nodes have added to `graph`
+NOT_TWICE = (
+    "An earlier attempt has appended its rows, and it is not applied twice. Its code or its inputs may have "
+    "changed since. If so, trigger a run with full_refresh."
+)
 EARLIER = "built by an earlier attempt"
 
 
@@ -41,6 +43,8 @@ class Progress:
         self._record, self._manifest = BuildRecord(context, run_key), context.run.manifest
         self._saved = self._record.read(context.session, _Saved)
         self._prints, self._inputs, self._attempt = Fingerprints(self._manifest), inputs, uuid.uuid4().hex
+        self._is_refresh = context.invocation.full_refresh
+        self.graph = self._record.read(context.session, str, [GRAPH]).get(GRAPH, "") if self._saved else ""
         self._stamps: dict[str, str] = {}
         self.tokens = dict(tokens)
         self.batches: dict[str, Batches] = {}  # what each microbatch model that runs again has left
@@ -50,27 +54,28 @@ class Progress:
         """Note a node that this run leaves out."""
         self.tokens[key] = digest(self._tokens_of(waits))[:8]
 
-    def earlier(self, key: str, waits: Collection[str]) -> Result | None:
+    def earlier(self, key: str, waits: Collection[str], reads_itself: Callable[[str], bool]) -> Result | None:
         """Return the result that a node need not repeat. Call it once those that it waits for have ended."""
-        node, saved = self._manifest.node(key), self._saved.get(key)
-        stamp = self._stamps[key] = digest(self._prints.of(key), self._inputs, self._tokens_of(waits))[:16]
-        self.tokens[key] = digest(stamp, self._attempt)[:8] if node.resource_type in BUILT else ""
+        node, saved, before = self._manifest.node(key), self._saved.get(key), self._tokens_of(waits)
+        # A unit test runs its model's code, and may be all that the model waits for.
+        is_unit = node.resource_type == "unit_test"
+        code = [self._prints.of(each) for each in (key, *node.parents * is_unit)]
+        stamp = self._stamps[key] = digest(code, self._inputs, before)[:16]
+        is_built = node.resource_type in BUILT
+        self.tokens[key] = digest(stamp, is_built and self._attempt)[:8] if is_built or is_unit else ""
         if saved is None:
             return None
-        if saved.result.batches and saved.result.failed:
-            self.batches.update({key: saved.result.batches} if saved.stamp == stamp else {})
+        result = saved.result
+        if result.batches and result.failed:
+            self.batches.update({key: result.batches} if saved.stamp == stamp else {})
             return None
         if saved.stamp != stamp:
-            if not _appends_blindly(node):
+            if not _appends(node, is_refresh=self._is_refresh) or reads_itself(key):
                 return None
-            log.warning(
-                "%s or what it reads has changed since this run appended its rows. It is not applied twice: "
-                "trigger a run with full_refresh to build it anew.",
-                key,
-            )
+            result = replace(result, status="warn", message=NOT_TWICE)
         self.tokens[key] = saved.token
         self.kept.add(key)
-        return saved.result
+        return result
 
     def note_build(self, context: RunContext, node: Node) -> None:
         """Record a build as its commit does, so that no kill comes between the two."""
@@ -78,8 +83,9 @@ class Progress:
         result = Result(unique_id=node.unique_id, status="success", message=EARLIER)
         self._write(context.session, [replace(result, relation_name=node.relation_name)])
 
-    def save(self, session: Session, results: Sequence[Result]) -> None:
-        """Record this attempt's results, which must hold no secret."""
+    def save(self, session: Session, results: Sequence[Result], graph: str = "") -> None:
+        """Record this attempt's results, and the changes to `graph` so far. Neither may hold a secret."""
+        self._record.write(session, {GRAPH: graph} if graph else {})
         done = (r for r in results if not (r.failed or r.is_withheld or r.status == "skipped"))
         unfinished = (r for r in results if r.batches and r.batches.can_resume)
         new = (r for r in (*done, *unfinished) if r.unique_id not in self.kept)
@@ -96,10 +102,13 @@ class Progress:
         return sorted({self.tokens.get(key, "") for key in waits} - {""})
 
 
-def _appends_blindly(node: Node) -> bool:
-    """Tell whether a second build would add the same rows again."""
-    config = node.config
-    appends = config.get("incremental_strategy") == "append" or not config.get("unique_key")
-    replaces = node.is_microbatch or config.get("incremental_strategy") == "insert_overwrite"
-    looks = re.search(r"\{\{-?\s*this\s*-?\}\}", node.raw_code)
-    return node.materialized == "incremental" and appends and not replaces and not looks
+def _appends(node: Node, *, is_refresh: bool) -> bool:
+    """Tell whether a second build adds its rows to those of the first."""
+    strategy, refreshes = node.config.get("incremental_strategy"), node.config.get("full_refresh")
+    replaces = (
+        node.is_microbatch
+        or strategy == "insert_overwrite"
+        or (is_refresh if refreshes is None else refreshes)
+    )
+    has_key = strategy != "append" and node.config.get("unique_key")
+    return node.materialized == "incremental" and not replaces and not has_key

@@ -11,9 +11,13 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CancelledError, WarehouseError
 from airflow_dbtlite.execution.record import ROWS_AT_ONCE, BuildRecord
+from airflow_dbtlite.execution.reuse.policy import setting
 from airflow_dbtlite.execution.reuse.versions import Version, Versions
 from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.manifest.fingerprints import Fingerprints
+from airflow_dbtlite.manifest.impact import lineage
+from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.warehouses.base import Session
 
@@ -33,8 +37,17 @@ class Build(Struct, frozen=True, omit_defaults=True):
     inputs: dict[str, Version]
     own: Version | None = None
     traits: list[str] = []
+    revokes: bool = False  # its config or hooks say who may not read it
+    above: str = ""  # a digest of the `origin` of each input
+    origin: str = ""  # a digest of the project's code and values that it and its ancestors were built from
     reads_itself: bool = False  # and it is not known to have caught up
     doubt: str | None = None  # why it is never reused
+
+
+def inputs_of(node: Node, manifest: Manifest) -> dict[str, Node]:
+    """Return a node's parents, with theirs in place of the ephemeral ones."""
+    above = lineage(node, manifest, lambda other: other is node or other.is_ephemeral)
+    return {other.unique_id: other for other in above if other is not node and not other.is_ephemeral}
 
 
 class Builds:
@@ -45,6 +58,14 @@ class Builds:
         self.versions = Versions(context.warehouse.dialect)
         self.prints = Fingerprints(context.run.manifest)
         self.settings = digest([tuple(row) for row in context.session.version_support().settings() or ()])
+        manifest, support = context.run.manifest, context.session.version_support()
+        for source in (node for node in manifest.of_type("source") if setting(node, "append_only") == "true"):
+            if table := self.versions.describe(
+                support, self.versions.name_of(context.relations.whole(source))
+            ):
+                self.versions.growing.add(table.name)
+        if len(nodes) <= ROWS_AT_ONCE:
+            nodes = {*nodes, *(key for node in nodes for key in inputs_of(manifest.node(node), manifest))}
         self.last: dict[str, Build] = {}
         self._record: BuildRecord | None = None
         self._unwritten: dict[str, Build] = {}
@@ -59,7 +80,7 @@ class Builds:
     def save(self, session: Session, key: str, build: Build) -> None:
         """Record a build at once. Tests are many and cheap to repeat, so they wait for others."""
         with self._lock:
-            self._unwritten[key] = build
+            self._unwritten[key] = self.last[key] = build
             if key.startswith("test.") and len(self._unwritten) < ROWS_AT_ONCE:
                 return
         self._write(session)

@@ -12,16 +12,16 @@ from msgspec.structs import replace
 from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.execution.nodes.materializing import writes
 from airflow_dbtlite.execution.results import FIRST_PASS_KEY, REASON_KEY, SAVED_KEY, Result
-from airflow_dbtlite.execution.reuse.builds import Build, Builds
+from airflow_dbtlite.execution.reuse.builds import Build, Builds, inputs_of
 from airflow_dbtlite.execution.reuse.code import has_extras, static_code, values_of
 from airflow_dbtlite.execution.reuse.doubts import Doubts
 from airflow_dbtlite.execution.reuse.increments import is_caught_up
-from airflow_dbtlite.execution.reuse.policy import policy_of, setting
+from airflow_dbtlite.execution.reuse.policy import policy_of
 from airflow_dbtlite.execution.reuse.versions import Version, Versions
 from airflow_dbtlite.manifest.cache import digest
-from airflow_dbtlite.manifest.impact import lineage
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.running import RunContext
+from airflow_dbtlite.templating.lookup import BUILT_IN
 from airflow_dbtlite.templating.watch import Watch, watching
 from airflow_dbtlite.warehouses.versions import Name
 
@@ -46,8 +46,9 @@ class Check:
             :16
         ]
         self._own_name = self._name_of(node) if writes(context, node) else ()
-        above = lineage(node, context.run.manifest, lambda other: other is node or other.is_ephemeral)
-        self._parents = {n.unique_id: n for n in above if n is not node and not n.is_ephemeral}
+        self._parents = inputs_of(node, context.run.manifest)
+        built = (builds.last.get(key) for key in sorted(self._parents))
+        self._above = digest([build and build.origin for build in built])[:16]
         self._names = {key: self._name_of(parent) for key, parent in self._parents.items() if parent.has_rows}
         self._doubts = Doubts(context, self._support, self._versions, self._names.values(), self._own_name)
 
@@ -59,7 +60,7 @@ class Check:
             doubt = self._doubt_before()
             inputs = self._inputs(self._versions) if self._is_test or not doubt else {}
             known = self._versions.describe(self._support, self._own_name) if self._own_name else None
-        started = time.monotonic()
+        started, self._watch.data = time.monotonic(), digest(inputs)
         try:
             result = work(self._context, self._node)
         except BaseException:
@@ -91,7 +92,11 @@ class Check:
         if reshaped := [key for key in changed if now[key].shape != last.inputs[key].shape]:
             return f"the definition of {reshaped[0]} has changed"
         is_same_sql = digest(self._sql)[:16] == last.sql
-        if changed and (is_same_sql or self._node.materialized == "incremental"):
+        if (
+            changed
+            and self._above == last.above
+            and (is_same_sql or self._node.materialized == "incremental")
+        ):
             if time.time() - last.at < self._policy.least_age:
                 return self._reused(last, "within its tolerance for new data, and was built at")
             if self._policy.needs_all and len(changed) < len(now):
@@ -138,18 +143,16 @@ class Check:
         own, traits = self._own()
         if own is None:
             return "its relation is missing"
-        # Others may add to it, as an on-run-end hook's grants do, unless its config says who may read it.
+        # Others may add to it, as an on-run-end hook's grants do, unless it says who may read it.
         added = {line for line in set(traits) - set(last.traits) if line.startswith("g")}
-        is_changed = (
-            own != last.own or set(last.traits) - set(traits) or (added and self._node.config.get("grants"))
-        )
+        is_changed = own != last.own or set(last.traits) - set(traits) or (added and last.revokes)
         return own.doubt or ("something else has changed its relation" if is_changed else None)
 
     def _backlog(self, last: Build, is_same_sql: bool) -> str | None:
         if doubt := self._doubt_before():
             return doubt
         if not is_caught_up(self._context, self._node):
-            return "its query finds rows to add" if is_same_sql else "its compiled SQL has changed"
+            return "its query may have rows to add" if is_same_sql else "its compiled SQL has changed"
         used = sorted({*last.used, *self._watch.inputs})
         values, sql = values_of(self._context, used), digest(self._sql)[:16]
         self._session.rollback()
@@ -189,7 +192,7 @@ class Check:
             if (
                 not doubt
                 and not self._is_test
-                and self._inputs(Versions(context.warehouse.dialect)) != inputs
+                and self._inputs(Versions(context.warehouse.dialect, self._versions.growing)) != inputs
             ):
                 inputs = {key: replace(version, rows="") for key, version in inputs.items()}
                 self._versions.forget()
@@ -200,6 +203,7 @@ class Check:
             )
             return {}
         used = sorted(watch.inputs)
+        own_keys = [key for key in used if not key.startswith((f"macro:{BUILT_IN}.", "argument:"))]
         build = Build(
             invocation=context.invocation.id,
             at=time.time(),
@@ -211,6 +215,10 @@ class Check:
             inputs=inputs,
             own=own,
             traits=traits,
+            revokes=bool(self._node.config.get("grants"))
+            or "revoke" in " ".join(watch.hook_statements).lower(),
+            above=self._above,
+            origin=digest(self._code, self._above, values_of(context, own_keys))[:16],
             reads_itself=self._doubts.reads_itself,
             doubt=doubt,
         )
@@ -219,12 +227,7 @@ class Check:
         return {FIRST_PASS_KEY: new} if self._is_test and new else {}
 
     def _inputs(self, versions: Versions) -> dict[str, Version]:
-        def version(key: str) -> Version:
-            parent = self._parents[key]
-            only_grows = bool(parent.source_name) and setting(parent, "append_only") == "true"
-            return versions.as_input(self._support, self._names[key], only_grows=only_grows)
-
-        return {key: version(key) for key in sorted(self._names)}
+        return {key: versions.as_input(self._support, self._names[key]) for key in sorted(self._names)}
 
     def _own(self) -> tuple[Version | None, list[str]]:
         if (relation := self._versions.describe(self._support, self._own_name)) is None:

@@ -62,6 +62,11 @@ class Doubts:
         """Return the first doubt about what the build was seen to do."""
         if watch.builder:
             return f"the project's macro {watch.builder} takes part in building it"
+        for relation, is_found in watch.hook_lookups:
+            name = self._versions.name_of(relation)
+            # The hook may take another branch next time.
+            if not is_found or not any(self._is_same(name, known) for known in (self._own, *self._declared)):
+                return f"a hook asked whether {relation} exists"
         reads_itself = self.reads_itself
         found = next(filter(None, map(self._of_sql, watch.hook_statements)), None)
         self.reads_itself = reads_itself

@@ -22,7 +22,7 @@ _WORDS = frozenset(
 )
 _CALLS = frozenset({"now", "sysdate", "random", "rand", "uuid", "nextval", "currval", "current_database"})
 _CLOCK_LITERAL = re.compile(
-    r"[eE]?'\s*(\S+\s+)?(now|today|tomorrow|yesterday)(\s+[\d:]+)?\s*'", re.IGNORECASE
+    r"(?:e?'|\$\w*\$)\s*(?:\d\S*\s+)?(now|today|tomorrow|yesterday)(?:\s+(?:\d|utc|allballs).*?)?\s*(?:'|\$\w*\$)"
 )
 # These read no table, unless they hold a query.
 _READ_NOTHING = frozenset({"analyze", "vacuum", "begin", "start", "commit", "set", "reset", "use", "alter"})
@@ -64,21 +64,29 @@ def volatile_part(words: Sequence[str], support: type[VersionSupport]) -> str | 
     keys = ["", *(word.lower() for word in words), "", ""]
     for index, key in enumerate(keys[1:-2], 1):
         before, after = keys[index - 1], keys[index + 1]
-        is_name = before == "as" or (before == "." and key != "nextval") or after == "."
-        if (
-            (key in _WORDS or key in support.volatile_words)
-            and not is_name
-            and not (key == "$" and keys[index + 1].isdigit())
-        ):
+        is_member = (before == "." and key != "nextval") or (before == ":" and keys[index - 2] != ":")
+        is_name = before == "as" or is_member or (after == "." and key not in _WORDS)
+        is_word = key in _WORDS or key in support.volatile_words or (before, key) == ("using", "sample")
+        if is_word and not is_name and not (key == "$" and after.isdigit()):
             return f"reads {key}"
-        if after == "(" and (key in _CALLS or key in support.volatile_calls):
+        is_call = after == "(" and (key in _CALLS or key in support.volatile_calls)
+        if is_call and not (key == "age" and _has_two_arguments(keys[index + 1 :])):
             return f"calls {key}()"
-        if _CLOCK_LITERAL.fullmatch(key):
-            return f"has the text {key}, which may stand for a time"
+        if support.reads_times_from_text and (moment := _CLOCK_LITERAL.fullmatch(key)):
+            return f"has the text '{moment[1]}', which may stand for a time"
         names_by_text = after == "(" and keys[index + 2][:1] in ("'", "$")
         if key == "table" and (names_by_text or (before in ("", "(", "all", "union", "as") and after != "(")):
             return "has a `table` expression"
     return None
+
+
+def _has_two_arguments(keys: Sequence[str]) -> bool:
+    depth = 0
+    for key in keys:
+        depth += (key in ("(", "[")) - (key in (")", "]"))
+        if depth == 0 or (depth, key) == (1, ","):
+            break
+    return depth > 0
 
 
 def _parsed(sql: str, parser: str) -> tuple[list[Name], list[str]]:
@@ -89,12 +97,16 @@ def _parsed(sql: str, parser: str) -> tuple[list[Name], list[str]]:
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
         tree = sqlglot.parse_one(sql, read=parser)
-    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+    except Exception as error:  # not all are its own
         raise ValueError from error
     is_view = isinstance(tree, exp.Create) and tree.args.get("kind") == "VIEW"
     kinds = (exp.Query, exp.Values, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Pivot)
     if not (is_view or isinstance(tree, kinds)) or tree.find(exp.Command, exp.Into):
         raise ValueError
+    if not all(
+        isinstance(table.this, exp.Identifier | exp.Func | None) for table in tree.find_all(exp.Table)
+    ):
+        raise ValueError  # such as a stage
     written = tree.this.find(exp.Table) if is_view or isinstance(tree, exp.Insert) else None
     tables = [
         tuple(part.sql(parser) for part in table.parts)

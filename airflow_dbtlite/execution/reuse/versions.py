@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 
 from msgspec import Struct
 
@@ -25,10 +26,11 @@ class Version(Struct, frozen=True, array_like=True):
 class Versions:
     """Finds versions, and remembers them until the run builds something. Safe to share among threads."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, growing: Collection[str] = ()) -> None:
         self._dialect = dialect
+        self.growing = set(growing)  # the tables that only gain rows
         self._described: dict[Name, Described | None] = {}
-        self._as_input: dict[tuple[Name, bool], Version] = {}
+        self._as_input: dict[Name, Version] = {}
         self._rows: dict[tuple[str, bool], str | None] = {}
         self._changes: Counter[str] = Counter()
         self._is_unsafe: dict[str, bool] = {}
@@ -59,12 +61,10 @@ class Versions:
         shape = digest(relation.name, relation.shape, relation.view_sql)[:16]
         return Version(shape, digest(relation.identity, rows)[:16], doubt and f"{relation.name} {doubt}")
 
-    def as_input(
-        self, support: VersionSupport, name: Name, *, only_grows: bool = False, depth: int = 0
-    ) -> Version:
-        if (key := (name, only_grows)) not in (known := self._as_input):
-            known[key] = self._find(support, name, only_grows, depth)
-        return known[key]
+    def as_input(self, support: VersionSupport, name: Name, depth: int = 0) -> Version:
+        if name not in (known := self._as_input):
+            known[name] = self._find(support, name, depth)
+        return known[name]
 
     def unsafe_call(self, support: VersionSupport, reads: Reads) -> str | None:
         if new := [name for name in {*reads.calls, *reads.unknown_calls} if name not in self._is_unsafe]:
@@ -73,13 +73,13 @@ class Versions:
         found = (name for name in (*reads.calls, *reads.unknown_calls) if self._is_unsafe[name])
         return next((f"calls {name}(), which may depend on more than its arguments" for name in found), None)
 
-    def _find(self, support: VersionSupport, name: Name, only_grows: bool, depth: int) -> Version:
+    def _find(self, support: VersionSupport, name: Name, depth: int) -> Version:
         if (relation := self.describe(support, name)) is None or depth > DEEPEST_VIEW:
             return Version("", "", f"{'.'.join(name)} is no table or view that can be checked")
         if relation.is_guarded:
             return Version("", "", f"{relation.name} has a policy, so what it shows can change unseen")
         if not (text := relation.view_sql):
-            if not only_grows or relation.doubt:
+            if relation.name not in self.growing or relation.doubt:
                 return self.own(support, relation)
             rows = self._rows_of(support, relation, is_counted=True)
             doubt = f"{relation.name} cannot be checked for changes" if rows is None else None

@@ -52,17 +52,14 @@ class Builder:
         self._built: dict[str, ProjectOperator] = {}
         self._asset = cache(as_asset)
         self._building = False
-        self._skips_ahead = arguments.reuse and not arguments.pack
-        self._sets_priority = {*defaults, *(arguments.operator_args or ())}.isdisjoint(
-            ("priority_weight", "weight_rule")
-        )
+        self._inherited = {**defaults, **(arguments.operator_args or {})}
 
     def build(self) -> None:
         for folder in self._plan.folders:
             self._groups[folder] = self._group(folder)
         named = self._own_id(shortcuts.only_task(self._root.dag.dag_id))
-        # To skip tasks ahead, run_start must see all that the DAG file wires to them.
-        if named is None or (named == RUN_START and self._skips_ahead):
+        # A pack, and a run_start that skips tasks ahead, must see all that the DAG file wires to them.
+        if named is None or self._arguments.pack or (named == RUN_START and self._arguments.reuse):
             # That includes a user's task, since one that branches must see all that it skips.
             self._add(self._tasks)
             add_to_form(self._root.dag)
@@ -110,7 +107,10 @@ class Builder:
             "dag": self._root.dag,
             "task_group": self._groups[task.folder],
         }
-        if self._sets_priority and "priority_weight" not in arguments:
+        for name in ("retries", "priority_weight") if len(task.steps) > 1 else ():
+            if name in arguments and self._inherited.get(name) is not None:  # which its other nodes have
+                arguments[name] = max(arguments[name], self._inherited[name])
+        if {*self._inherited, *arguments}.isdisjoint(("priority_weight", "weight_rule")):
             arguments |= {"priority_weight": task.priority, "weight_rule": "absolute"}
         if task.doc:
             arguments["doc_md"] = task.doc

@@ -53,6 +53,7 @@ class ProjectOperator(sdk.BaseOperator):
     """A task that works on a project. Airflow never renders dbt's Jinja."""
 
     _warehouse: Warehouse | None = None
+    _graph: SharedGraph | None = None
     _killed = False
     _planned_outlets: Collection[str] = ()
     _on_warning = as_callbacks(None)
@@ -253,7 +254,7 @@ class ProjectOperator(sdk.BaseOperator):
                 with self._warehouse as warehouse:
                     if self._killed:
                         warehouse.cancel()
-                    graph = SharedGraph(self._project, context)
+                    graph = self._graph = SharedGraph(self._project, context)
                     invocation = replace(self._invocation(context, fields), **changes)
                     runner = Runner(manifest, warehouse, invocation, graph.load)
                     if warehouse.is_embedded:
@@ -264,4 +265,4 @@ class ProjectOperator(sdk.BaseOperator):
                 if self._killed:
                     raise CancelledError("The task was stopped.")
         finally:
-            self._warehouse, self._killed = None, False
+            self._warehouse, self._graph, self._killed = None, None, False

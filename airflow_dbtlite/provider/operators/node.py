@@ -137,10 +137,11 @@ class DbtLiteOperator(NodesOperator):
                 raise CompileError(" ".join([*plan.warnings, "The selection matches nothing to run."]))
         for warning in plan.warnings:
             self.log.warning("%s", hide_secrets(warning))
-        start = self._after_other_tasks(context, self.upstream_task_ids)
-        results = self._run_steps(context, plan.tasks, steps, {}, start, is_last=True).results
-        self._report(context, results, {})
-        raise_unless_whole(results)
+        with self._steps_run(context, plan.tasks, steps, {}, follows_others=bool(self.upstream_task_ids)) as (
+            ran,
+            _,
+        ):
+            raise_unless_whole(ran.results)
 
     def _own_plan(self) -> Plan:
         assert self._selection is not None

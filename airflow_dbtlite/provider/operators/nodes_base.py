@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.execution.results import Result, reuse_summary
 from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.planning.options import THREADS
@@ -31,7 +34,10 @@ from airflow_dbtlite.provider.run.task_run import TaskRun
 
 if TYPE_CHECKING:
     from airflow_dbtlite.execution.packs.attempt import PackAttempt
+    from airflow_dbtlite.execution.runner import Runner
+    from airflow_dbtlite.warehouses.base import Session
 
+log = logging.getLogger(__name__)
 MOST_SHOWN = 50  # of the nodes of a pack, on its page
 
 
@@ -55,67 +61,90 @@ class NodesOperator(ProjectOperator):
 
         return lineage_of(self._project, self._results, self.compiled_sql)
 
-    def _report(
-        self, context: sdk.Context, results: Sequence[Result], tokens: Mapping[str, str] | None = None
-    ) -> Report:
+    def _report(self, context: sdk.Context, results: Sequence[Result], **of_pack: Any) -> Report:
         """Show the results on the task's page and in its log, push them, and alert of warnings."""
         project = self._project
-        self._results, self.compiled_sql = results, sql_of(results if tokens is None else _shown(results))
+        self._results, self.compiled_sql = results, sql_of(_shown(results) if of_pack else results)
         internals.store_rendered_fields(context)
         # Rows reach an XCom only for the report.
         kept = results if project.artifacts_path else [replace(result, sample=None) for result in results]
-        report = push_results(context, kept, project.manifest if project.options else None, tokens)
+        report = push_results(context, kept, project.manifest if project.options else None, **of_pack)
         alert(self._on_warning, context, project, results)
         if reused := reuse_summary(results):
             self.log.info("%s", reused)
         log_problems(results)
         return report
 
-    def _run_steps(
+    @contextmanager
+    def _steps_run(
         self,
         context: sdk.Context,
         steps: Mapping[str, Task],
         own: Sequence[str],
         passed: Mapping[str, str],
-        start: object,
         *,
-        is_last: bool,
+        start: object = None,
+        follows_others: bool,
+        is_last: bool = True,
         **changes: Any,
-    ) -> PackAttempt:
-        """Run the nodes of the `own` steps that earlier attempts have left.
+    ) -> Iterator[tuple[PackAttempt, Report]]:
+        """Run the nodes of the `own` steps that earlier attempts have left, and report them.
 
-        Those count while `start` is the same. `is_last` says that nothing above has failed.
+        Those attempts count while `start` is the same. If nothing above has failed, this one `is_last`, and
+        they are forgotten once the block has ended well.
         """
         from airflow_dbtlite.execution.packs.attempt import PackAttempt
         from airflow_dbtlite.execution.packs.progress import Progress
 
         project, run = self._project, TaskRun(self._project, context)
+        # A clear may have taken in a user's task, which has then loaded new data.
+        clears = follows_others and (versions.times_cleared(context), context["ti"].max_tries)
         with airflow_errors(context):
             waits = node_waits(steps, own, project.manifest.node)
             attempt = PackAttempt(waits, run.among(waits), passed, project.manifest.node)
-            inputs = digest(project.target, run.all_vars(), project.manifest.header.inputs)
-        if attempt.is_all_blocked():
-            return attempt
-        batches: dict[str, Any] = {}
-        with self._runner(context, retried_batches=batches, **changes) as runner:
-            with runner.operation() as operation:
-                run_key = digest(run.invocation_id, self.task_id, context["ti"].map_index, start)
-                progress = Progress(operation, run_key, inputs, passed)
-            progress.batches = batches
-            runner.audits = audits_in((steps[key] for key in own), run.among, project.manifest.node)
-            with self._threads(self._thread_count) as concurrency:
-                attempt.run(
-                    runner, progress, concurrency, partial(past_gate, parameters=run.parameters), describe
-                )
-            is_whole = not any(result.failed or result.status == "skipped" for result in attempt.results)
-            attempt.end(
-                runner, progress, without_secrets, is_last=is_last and is_whole and not attempt.blocker
-            )
-        return attempt
+            inputs = digest(project.target, run.all_vars(), project.manifest.header.inputs, clears)
 
-    def _after_other_tasks(self, context: sdk.Context, others: Iterable[str]) -> object:
-        """Return what tells this task's clears apart, if a user's task before it may have run again."""
-        return (versions.times_cleared(context), context["ti"].max_tries) if any(others) else None
+        def report() -> Report:
+            return self._report(context, attempt.results, tokens=attempt.tokens, built_on=attempt.built_on)
+
+        if attempt.is_all_blocked():
+            yield attempt, report()
+            return
+        batches: dict[str, Any] = {}
+        try:
+            with self._runner(context, retried_batches=batches, **changes) as runner:
+                with runner.operation() as operation:
+                    run_key = digest(run.invocation_id, self.task_id, context["ti"].map_index, start)
+                    progress = Progress(operation, run_key, inputs, passed)
+                assert self._graph is not None
+                progress.batches, self._graph.own = batches, progress.graph
+                runner.audits = audits_in((steps[key] for key in own), run.among, project.manifest.node)
+                with self._threads(self._thread_count) as threads:
+                    attempt.run(
+                        runner, progress, threads, partial(past_gate, parameters=run.parameters), describe
+                    )
+                self._graph.save()
+                if not (is_last and attempt.is_whole) or self._graph.own:
+                    results = list(map(without_secrets, attempt.results))
+                    _keep_record(runner, partial(progress.save, results=results, graph=self._graph.own))
+        except BaseException:
+            if attempt.results:
+                attempt.stop()
+                report()
+            raise
+        yield attempt, report()
+        if is_last and attempt.is_whole:
+            with self._runner(context) as runner:
+                _keep_record(runner, progress.clear)
+
+
+def _keep_record(runner: Runner, change: Callable[[Session], object]) -> None:
+    try:
+        with runner.operation() as context:
+            assert context.session is not None
+            change(context.session)
+    except WarehouseError as error:
+        log.warning("The build record could not be brought up to date: %s", error)
 
 
 def raise_unless_whole(results: Sequence[Result]) -> None:

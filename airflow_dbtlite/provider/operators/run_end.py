@@ -36,6 +36,7 @@ from airflow_dbtlite.provider.run.record import pull_started
 from airflow_dbtlite.provider.run.skipping import outdated, skipped_reports
 from airflow_dbtlite.provider.run.task_run import TaskRun
 from airflow_dbtlite.provider.run.verdict import (
+    built_on_earlier,
     causes_of,
     for_report,
     instances,
@@ -83,7 +84,7 @@ class RunEndOperator(ProjectOperator):
         states |= {key: state_of("removed", reports.get(key)) for key in gone}
         start = f"{prefix}{RUN_START} with the downstream"
         lost = [LOST.format(key, start) for key in gone if states[key] != "success" and tasks[key].nodes]
-        lost += outdated(tasks, prefix, unchanged, reports)
+        lost += [*outdated(tasks, prefix, unchanged, reports), *built_on_earlier(reports)]
         reported = {key: report.results for key, report in reports.items()}
         errors = pull_errors(
             context, [key for key in tasks if states[key] == "failed" and key not in reports]

@@ -35,6 +35,7 @@ class Report(msgspec.Struct, frozen=True):
     awaits: list[str] = []  # the tasks whose end it waits for, to emit an asset event
     emits: list[str] = []  # the URIs of such events
     tokens: dict[str, str] = {}  # of a pack: one for each node that blocks nothing, which names its build
+    built_on: dict[str, str] = {}  # of a pack: the tokens of the other tasks' nodes that it waited for
 
 
 def hide_secrets(text: str) -> str:
@@ -129,10 +130,10 @@ def push_results(
     context: sdk.Context,
     results: Sequence[Result],
     manifest: Manifest | None = None,
-    tokens: Mapping[str, str] | None = None,
+    **of_pack: Any,
 ) -> Report:
     """Push a task's results. With `manifest`, later tasks can tell which version of each table it built."""
-    report = Report(context["ti"].task_id, fit_for_xcom(results), time.time(), tokens=dict(tokens or {}))
+    report = Report(context["ti"].task_id, fit_for_xcom(results), time.time(), **of_pack)
     if manifest:
         from airflow_dbtlite.manifest.fingerprints import Fingerprints
 

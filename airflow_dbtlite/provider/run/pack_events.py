@@ -27,7 +27,8 @@ class PackEvents:
     def __init__(self, project: Project, task: Any, context: sdk.Context) -> None:
         self._project, self._task, self._context = project, task, context
 
-    def emit(self, reports: Mapping[str, Report], connect: Connect, *, remembers: bool) -> None:
+    def emit(self, reports: Mapping[str, Report], connect: Connect, *, remembers: bool) -> list[str]:
+        """Emit the events that are due. Returns the URIs that have now had theirs."""
         results = {result.unique_id: result for report in reports.values() for result in report.results}
         tokens = {key: token for report in reports.values() for key, token in report.tokens.items()}
         planned = self._project.plan.assets.tables
@@ -50,6 +51,7 @@ class PackEvents:
                 status = "warn" if any(results[key].status == "warn" for key in table.nodes) else "success"
                 extra = event_extra(self._context, status, table.node, results[table.node])
                 self._context["outlet_events"][outlet].extra.update(extra)
+        return passed
 
     def _not_yet_emitted(self, due: dict[str, str], connect: Connect, *, remembers: bool) -> dict[str, str]:
         from airflow_dbtlite.execution.record import BuildRecord

@@ -32,6 +32,7 @@ class SharedGraph:
         self._prefix = project.options.prefix if project.options else ""
         self._own_id = context["ti"].task_id.removeprefix(self._prefix)
         self._state: State | None = None
+        self.own = ""  # as JSON: this task's changes, which start as those of an attempt that it resumes
 
     def load(self) -> dict[str, Any]:
         from airflow_dbtlite.templating.context.graph_changes import Change, State, merged, restored
@@ -39,6 +40,8 @@ class SharedGraph:
 
         earlier = self._earlier_tasks()
         found = dict(map(json.loads, versions.pull_each(self._context, earlier, KEY)))
+        if self.own:
+            earlier, found = [*earlier, self._own_id], found | {self._own_id: json.loads(self.own)}
         state = merged(
             (task, msgspec.convert(found[task], list[Change])) for task in earlier if task in found
         )
@@ -51,10 +54,11 @@ class SharedGraph:
         return self._state
 
     def save(self) -> None:
-        if self._state is not None and self._own_id != RUN_END and (own := self._state.changes()):
-            instance = self._context["ti"]
+        new = msgspec.to_builtins(self._state.changes()) if self._state is not None else []
+        if self._own_id != RUN_END and (own := [*json.loads(self.own or "[]"), *new]):
+            instance, self.own, self._state = self._context["ti"], json.dumps(own), None
             # As one text, since Airflow would read some keys of a mapping as the names of classes.
-            instance.xcom_push(key=KEY, value=json.dumps([instance.task_id, msgspec.to_builtins(own)]))
+            instance.xcom_push(key=KEY, value=json.dumps([instance.task_id, own]))
 
     def _earlier_tasks(self) -> list[str]:
         """Return the ids of the tasks above this one, in the plan's order."""

@@ -22,7 +22,7 @@ from airflow_dbtlite.planning.steps import node_waits
 from airflow_dbtlite.planning.task_ids import label
 from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.project import Project
-from airflow_dbtlite.provider.run.outcomes import Report, without_secrets
+from airflow_dbtlite.provider.run.outcomes import Report, pull_reports, without_secrets
 
 if TYPE_CHECKING:
     from airflow_dbtlite.execution.executor import Concurrency
@@ -49,7 +49,10 @@ def skip_unchanged(
     states = versions.task_states(context)
     # A user's task may change what follows it.
     unknown = [
-        key for key in tasks if built[prefix + key].upstream_task_ids - planned or states.get(prefix + key)
+        key
+        for key in tasks
+        if built[prefix + key].upstream_task_ids - planned
+        or states.get(prefix + key) not in (None, "skipped")
     ]
     results = _unchanged(project, tasks, unknown, runner, concurrency)
     known = {
@@ -107,9 +110,15 @@ def known_results(project: Project, context: sdk.Context, nodes: Sequence[str]) 
         return []
     prefix = project.options.prefix
     found = _pull(context, prefix, KNOWN_KEY)
-    results = found.results.get(context["ti"].task_id.removeprefix(prefix), [])
-    is_current = found.clears == versions.times_cleared(context)
-    return results if is_current and [result.unique_id for result in results] == list(nodes) else []
+    results = found.results.get(own := context["ti"].task_id.removeprefix(prefix), [])
+    if found.clears != versions.times_cleared(context) or [r.unique_id for r in results] != list(nodes):
+        return []
+    # Not every Airflow counts a clear while the run goes on.
+    before = [prefix + key for key in project.plan.tasks[own].upstream if key != RUN_START]
+    statuses = {
+        result.status for report in pull_reports(context, before).values() for result in report.results
+    }
+    return [] if "success" in statuses else results
 
 
 def skipped_reports(project: Project, context: sdk.Context, states: Mapping[str, Any]) -> dict[str, Report]:

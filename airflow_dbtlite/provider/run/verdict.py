@@ -113,3 +113,11 @@ def causes_of(red: Mapping[str, str | None], results: Mapping[str, list[Result]]
     yield f"Tasks failed: {len(failed)}. Tasks blocked by a failure: {len(red) - len(failed)}."
     for key in failed:
         yield from [describe(result) for result in results.get(key, ()) if result.failed] or [f"FAILED {key}"]
+
+
+def built_on_earlier(reports: Mapping[str, Report]) -> Iterator[str]:
+    """Name each task of a packed run that has read a node which a cleared task has built again since."""
+    tokens = {key: token for report in reports.values() for key, token in report.tokens.items() if token}
+    for task_id, report in reports.items():
+        if rebuilt := [key for key, token in report.built_on.items() if tokens.get(key, token) != token]:
+            yield f"{rebuilt[0]} has been built again since {task_id} ran. Clear that with the downstream."

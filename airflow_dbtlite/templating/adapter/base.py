@@ -211,16 +211,16 @@ class Adapter(DdlMethods, SnapshotMethods, WapMethods):
         if self._host.session is None:
             return None
         wanted, node = self.Relation.create(database, schema, identifier), self._host.node
-        if node is None or (node.database or database, node.schema, node.alias) != (
-            database,
-            schema,
-            identifier,
-        ):
-            return self._find(wanted)
-        # As under dbt, is_incremental() must stay false in the post-hooks of a model's first build.
-        if identifier not in self._own_relation:
-            self._own_relation[identifier] = self._find(wanted)
-        return self._own_relation[identifier]
+        if node and (node.database or database, node.schema, node.alias) == (database, schema, identifier):
+            # As under dbt, is_incremental() must stay false in the post-hooks of a model's first build.
+            if identifier not in self._own_relation:
+                self._own_relation[identifier] = self._find(wanted)
+            found = self._own_relation[identifier]
+        else:
+            found = self._find(wanted)
+        if watch := WATCH.get():
+            watch.searched(found or wanted, is_found=found is not None)
+        return found
 
     def already_exists(self, schema: str, name: str) -> bool:
         return self.get_relation(self._host.target.database, schema, name) is not None

@@ -9,7 +9,9 @@ from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT, quote_name, quote
 from airflow_dbtlite.warehouses.versions import Described, Name, Rows, VersionSupport
 
 # Two values of these types may differ, and still be equal or have one hash.
-_LOOSE_TYPES = re.compile(r"COLLATE|\[|STRUCT|MAP|UNION|INTERVAL|VARIANT")
+_LOOSE_TYPES = re.compile(
+    r"COLLATE|\[|STRUCT|MAP|UNION|INTERVAL|VARIANT|HUGEINT|UUID|BIGNUM|DECIMAL\((19|[23]\d)"
+)
 # Most functions that are consistent only within a query read just the time zone.
 _UNSAFE = """
 select distinct lower(function_name) from duckdb_functions()
@@ -26,7 +28,7 @@ where lower(function_name) in ({}) and (
 
 class DuckDBVersions(VersionSupport):
     parser = "duckdb"
-    volatile_words = frozenset({"user", "current_catalog", "sample"})
+    volatile_words = frozenset({"user", "current_catalog"})
     volatile_calls = frozenset({"age", "today", "getenv", "getvariable", "current_setting", "glob"})
 
     def describe(self, name: Name) -> Described | None:

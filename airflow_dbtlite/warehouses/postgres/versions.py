@@ -20,7 +20,10 @@ select
   format('%s.%I', c.relnamespace::regnamespace, c.relname),
   c.relkind::text || coalesce((
     select string_agg(
-      format('%I %s %s', attname, format_type(atttypid, atttypmod), attcollation), ',' order by attnum)
+      format('%I %s %s %s', attname, format_type(atttypid, atttypmod), attcollation, array(
+        select enumlabel from pg_enum join pg_type t on enumtypid in (t.oid, t.typelem, t.typbasetype)
+        where t.oid = atttypid order by enumsortorder)),
+      ',' order by attnum)
     from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped), ''),
   (select string_agg(format('%s %s %s', m.oid, m.relfilenode, m.relnatts), ',' order by m.oid)
    from family join pg_class m using (oid)),
@@ -44,11 +47,12 @@ union all select 'trigger ' || t.oid from own join pg_trigger t on tgrelid = own
 union all select format('comment %s %s', objsubid, md5(description))
   from own join pg_description on objoid = own.oid
 """
-# Most stable functions read only settings, such as the time zone. An extension's, in C, is taken at its word.
+# Most stable functions read only settings, such as the time zone. An extension's is taken at its word.
 _UNSAFE = """
-select distinct lower(proname) from pg_proc p join pg_language l on l.oid = prolang
+select distinct lower(proname) from pg_proc p
 where proname = any (array[{}]::name[]) and case
-  when pronamespace <> 'pg_catalog'::regnamespace then provolatile <> 'i' or lanname not in ('c', 'internal')
+  when pronamespace <> 'pg_catalog'::regnamespace then provolatile <> 'i' or not exists (
+    select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')
   else provolatile = 'v'
     or provolatile = 's' and proname ~ '^(pg_|has_|txid_|inet_|to_reg)|_to_xml|_description$'
 end
@@ -57,6 +61,7 @@ end
 
 class PostgresVersions(VersionSupport):
     parser = "postgres"
+    reads_times_from_text = True
     volatile_words = frozenset({"user", "current_catalog", "regclass"})
     volatile_calls = frozenset({"age", "transaction_timestamp", "statement_timestamp", "current_setting"})
 

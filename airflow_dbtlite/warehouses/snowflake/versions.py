@@ -25,10 +25,19 @@ _PURE = re.compile(
 
 class SnowflakeVersions(VersionSupport):
     parser = "snowflake"
-    volatile_words = frozenset({"sample", "nextval", "$"})
+    volatile_words = frozenset({"nextval", "$"})
     volatile_calls = frozenset(
         {"getdate", "systimestamp", "uuid_string", "randstr", "seq1", "seq2", "seq4", "seq8", "identifier"}
-        | {"getvariable", "at", "before", "changes", "result_scan", "is_role_in_session", "sys_context"}
+        | {
+            "sample",
+            "getvariable",
+            "at",
+            "before",
+            "changes",
+            "result_scan",
+            "is_role_in_session",
+            "sys_context",
+        }
     )
 
     def __init__(self, try_query: TryQuery, show: Show) -> None:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.execution.reuse.shop import X, Y, built, prepared
+from tests.support import faults
 
 FILES = {
     "models/staged.sql": f"{{{{ config(materialized='view') }}}} select * from {X}",
@@ -158,8 +159,9 @@ def test_new_data_waits_for_the_tolerance_and_new_code_does_not(duckdb_project, 
     built(shop)
     shop.sql("update raw.x set n = 5")
     assert built(shop).keys() == {"p"}
-    shop.write({"models/p.sql": f"select n + 1 as n from {X}"})
-    assert built(shop).keys() == {"p", "m"}
+    shop.write({"models/p.sql": f"select n + {{{{ var('more', 1) }}}} as n from {X}"})
+    assert (built(shop, "--select m").keys(), built(shop).keys()) == ({"m"}, {"p", "m"})
+    assert built(shop, "--vars 'more: 2'").keys() == built(shop).keys() == {"p", "m"}
     shop.sql(
         """update raw.x set n = 7; update app.dbtlite_build_record set body = json_merge_patch(body, '{"at": 1}')"""
     )
@@ -190,12 +192,59 @@ def test_a_setting_that_cannot_be_honoured_is_named(duckdb_project, state, said)
     assert said in prepared(duckdb_project, files).run("build --reuse", fails=True)
 
 
-def test_a_source_that_only_grows_is_only_counted(project):
-    shop = prepared(project, {"models/m.sql": f"select * from {X}"}, "sources: {+meta: {append_only: true}}")
+def test_a_source_that_only_grows_is_only_counted_also_through_a_view(project):
+    shop = prepared(project, FILES, "sources: {+meta: {append_only: true}}")
     built(shop)
-    assert "hash_array_extended(array[xmin], 0)) from raw.x" not in shop.run("build --reuse --debug")
+    output = shop.run("build --reuse --debug")
+    assert "select count(*) from raw.x" in output
+    assert "0)) from raw.x" not in output
     shop.sql("insert into raw.x values (0, 0)")
+    assert "total" in built(shop)
+
+
+@pytest.mark.parametrize("kind", ["hugeint", "decimal(38, 0)", "int[]"])
+def test_values_with_one_hash_on_duckdb_still_differ(duckdb_project, kind):
+    shop = prepared(duckdb_project, {"models/m.sql": f"select * from {X}"})
+    first, second = ("[]", "null") if "[" in kind else (0, -1)
+    shop.sql(f"create or replace table raw.x as select cast({first} as {kind}) as n")
+    built(shop)
+    shop.sql(f"update raw.x set n = {second}")
     assert built(shop).keys() == {"m"}
+
+
+def test_an_enums_new_label_is_a_change(project):
+    shop = prepared(project, {"models/m.sql": f"select state::text from {X}"})
+    shop.sql("create type state as enum ('a'); alter table raw.x add state state default 'a'")
+    built(shop)
+    shop.sql("alter type state rename value 'a' to 'z'")
+    assert built(shop).keys() == {"m"}
+
+
+def test_an_increment_that_would_replace_rows_has_not_caught_up(duckdb_project):
+    sql = INCREMENTAL.replace("select *", "select 1 as k, id") % (
+        ", unique_key='k'",
+        NEWER.replace(">", ">=", 1),
+    )
+    shop = prepared(duckdb_project, {"models/m.sql": sql})
+    assert [len(built(shop)) for _ in range(3)] == [1, 1, 0]
+
+
+def test_a_shared_scan_does_not_vouch_for_rows_that_came_after_it(project):
+    tests = (
+        "[{name: id, data_tests: [{not_null: {name: a}}]}, {name: n, data_tests: [{not_null: {name: z}}]}]"
+    )
+    sources = f"sources: [{{name: raw, tables: [{{name: x, columns: {tests}}}]}}]"
+    shop = prepared(project, {"models/raw.yml": sources})
+    shop.write({"models/m.sql": "{{ config(post_hook='insert into raw.x values (1, null)') }} select 1"})
+    runner, warehouse = faults.runner_for(shop, reuse=True)
+    shop.run("parse")
+    first, last = sorted(key for key in shop.artifact("manifest.json")["nodes"] if key.startswith("test."))
+    with warehouse, runner.running([first, "model.shop.m", last]):
+        assert [runner.run(key).status for key in (first, "model.shop.m", last)] == [
+            "pass",
+            "success",
+            "fail",
+        ]
 
 
 def test_with_wap_a_withheld_build_is_tried_again_and_a_published_one_is_reused(any_project):
@@ -218,6 +267,14 @@ def test_a_revoked_grant_is_given_again_and_another_hooks_grant_is_no_change(pro
     for change in (f"revoke select on app.m from {analyst}", "grant select on app.m to public"):
         shop.sql(change)
         assert built(shop).keys() == {"m"}
+    shop.write(
+        {
+            "models/m.sql": f"{{{{ config(post_hook='revoke all on {{{{ this }}}} from {analyst}') }}}} select 1"
+        }
+    )
+    built(shop)
+    shop.sql(f"grant select on app.m to {analyst}")
+    assert built(shop).keys() == {"m"}
     shop.sql("drop index app.hooked_n_idx")
     assert built(shop).keys() == {"hooked"}
 

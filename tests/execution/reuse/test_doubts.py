@@ -1,5 +1,8 @@
 """What `reuse` always builds, since it could give other rows from the same code and inputs."""
 
+from airflow_dbtlite.execution.reuse.reads import reads_of
+from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT
+from airflow_dbtlite.warehouses.snowflake.versions import SnowflakeVersions
 from tests.execution.reuse.shop import X, built, prepared
 
 EVERYWHERE = {
@@ -14,6 +17,10 @@ EVERYWHERE = {
     "hook_reads": "{{ config(post_hook='insert into {{ this }} select n from raw.y') }} select 1 as n",
     "hook_clock": """{{ config(post_hook="update {{ this }} set n = {{ modules.datetime.date.today().year }}") }}
         select 1 as n""",
+    "hook_branch": """{{ config(materialized='incremental',
+        pre_hook="{% if is_incremental() %}delete from {{ this }} where current_date is null{% endif %}") }} select 1 as n""",
+    "hook_asks": """{{ config(post_hook="{% if adapter.get_relation(database, 'raw', 'opt_out') %}x{% endif %}") }}
+        select 1 as n""",
     "predicate": "{{ config(materialized='incremental', unique_key='id', incremental_predicates=['current_date is not null']) }}"
     f" select * from {X}",
     "own_kind": "{{ config(materialized='own') }} select 1 as n",
@@ -24,7 +31,7 @@ OWN = """{% materialization own, default %}
   {% call statement('main') %}select 1{% endcall %}{{ return({'relations': []}) }}
 {% endmaterialization %}"""
 SAFE = {
-    "plain": f"select id, upper('now or never') as a, coalesce(n, 0) as m, row_number() over (order by id) as r from {X}",
+    "plain": f"select id, upper('Buy now') as a, coalesce(n, 0) as m, row_number() over (order by id) as r from {X}",
     "ctes": f"with a as (select * from {X}), b as (select * from a) select * from b",
     "trusted": "{{ config(assume_deterministic=true) }} select random() as r from raw.y",
     "logged": "{{ config(post_hook='insert into raw.log values (1)') }} select 1 as n",
@@ -51,6 +58,8 @@ def test_on_postgres(project):
     doubtful = {
         "shadowed": "with outside as (select * from outside) select * from outside",
         "literal": "select 'today'::date as d",
+        "dollars": "select $$now$$::timestamp as t",
+        "aged": "select age(date '2020-01-01') as a",
         "function": "select raw.total() as n",
         "volatile": "select gen_random_uuid() as u",
         "short_form": "select * from (table raw.y) t",
@@ -63,9 +72,10 @@ def test_on_postgres(project):
     safe = {
         "stable": f"select to_char(date_trunc('day', timestamptz '2024-01-01'), 'YYYY') as y, concat(id) from {X}",
         "recursive": "with recursive c as (select 1 as n union all select n + 1 from c where n < 3) select * from c",
+        "between": "select age(date '2021-01-01', date '2020-01-01') as a, replace('a', 'b', 'c') as r",
         "series": "select n from generate_series(1, 3) as g (n)",
     }
-    setup = """create table outside (n int); alter table raw.y enable row level security;
+    setup = """create extension citext; create table outside (n int); alter table raw.y enable row level security;
         create function raw.total() returns bigint immutable language sql as 'select count(*) from raw.y'"""
     check(project, doubtful, safe, setup)
 
@@ -76,11 +86,14 @@ def test_on_duckdb(duckdb_project):
         "file": "select * from 'rows.csv'",
         "reader": "select * from read_csv('rows.csv')",
         "macro": "select total() as n",
+        "chained": "select current_date.strftime('%Y') as y",
         "today": "select today() as d",
         "sampled": f"select * from {X} using sample 1",
         "by_text": "select * from query_table('raw.y')",
     }
-    safe = {"lists": "select [n, 1] as l, {'a': n} as s from range(3) t(n)"}
+    safe = {
+        "lists": "select date_trunc('day', date '2024-01-01') as sample, [n, 1] as l, {'a': n} as s from range(3) t(n)"
+    }
     check(duckdb_project, doubtful, safe, "create macro total() as (select count(*) from raw.y)")
 
 
@@ -93,3 +106,8 @@ def test_on_snowflake_a_policy_or_an_unknown_function_is_a_doubt(snowflake_proje
     assert built(shop).keys() == {"f"}
     shop.traffic.answers["ref_entity_name => '\"" + shop.database_name + '"."RAW"'] = "select 'hidden'"
     assert "has a policy" in built(shop)["m"]
+
+
+def test_sql_that_reads_a_stage_is_a_doubt():
+    sql = "with z as (select 1 k), a as (select $1 c from @my_stage) select * from a"
+    assert "cannot follow" in reads_of(sql, DIALECT, SnowflakeVersions).doubt

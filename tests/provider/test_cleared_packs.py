@@ -1,0 +1,106 @@
+"""Clearing a pack after a failure or an edit. test_scheduler.py does so on every Airflow."""
+
+import pytest
+
+from tests.provider.test_packs import FRESH, POOLED, RAW, SOURCES, events, model, ref
+
+pytest_plugins = ["tests.support.airflow"]
+BAD, MENDED = {"models/bad.sql": model([], sql="select 1 / 0 as id")}, {"models/bad.sql": model([])}
+LOG = {"models/log.sql": "{{ config(materialized='incremental') }} select 1 as id"}
+PACK = "dag = DbtLiteDag(DAG_ID, pack=True, **PROJECT)"
+
+
+def test_an_edit_reaches_the_unit_tests_and_what_follows_them(airflow, project):
+    unit = "{name: %s, model: %s, given: [{input: ref('a'), rows: [{id: 1}]}], expect: {rows: [{id: 1}]}}"
+    copy = model([], sql=f"select id from {ref('a')}")
+    files = {"models/a.sql": model([]), "models/b.sql": copy, "models/c.sql": copy}
+    project.write(
+        files | BAD | {"models/units.yml": f"unit_tests: [{unit % ('u', 'b')}, {unit % ('v', 'c')}]"}
+    )
+    airflow.write(project, PACK.replace("pack=True", "pack=True, tests='inline'"))
+    airflow.run()
+    project.write({"models/c.sql": copy.replace("select id", "select id + 1 as id")})
+    assert airflow.clear().statuses()["model.shop.c"] == "skipped"
+    project.write(MENDED | {"models/c.sql": copy, "models/a.sql": model([], sql="select 2 as id")})
+    assert (airflow.clear().state, project.sql("select * from app.b, app.c")) == ("success", ["2|2"])
+
+
+def test_a_later_task_that_read_the_earlier_build_keeps_the_run_red_and_no_event_is_lost_or_repeated(
+    airflow, project
+):
+    files = {"models/a.sql": model([]), "models/own.sql": model([], POOLED, f"select id from {ref('a')}")}
+    project.write(files | BAD | {"tests/is_two.sql": f"select from {ref('own')} where id <> 2"})
+    airflow.write(project, PACK)
+    assert (airflow.run().state, events(airflow)) == ("failed", ["a"])
+    project.write(MENDED | {"tests/is_two.sql": f"select from {ref('own')} where false"})
+    assert (airflow.clear().state, events(airflow)) == ("success", ["a", "bad", "own"])
+
+    project.write(BAD)
+    airflow.write(project, PACK)
+    airflow.run()
+    project.write(MENDED | {"models/a.sql": model([], sql="select 2 as id")})
+    run = airflow.clear()
+    assert run.state == "failed"
+    assert "model.shop.a has been built again since model.own ran" in run.log
+    run = airflow.clear("model.own", "pack.after.model.own", "run_end")
+    assert (run.state, project.sql("table app.own")) == ("success", ["2"])
+
+
+@pytest.mark.parametrize(
+    "wiring",
+    [
+        "load >> DbtLiteOperator(task_id='pack', select='a log bad', **PROJECT)",
+        "DbtLiteTaskGroup(prefix_group_id=False, pack=True, freshness=FreshnessGate(timeout=1), **PROJECT);"
+        " load >> dag.get_task('freshness.raw.fresh')",
+    ],
+    ids=["selection", "gate"],
+)
+def test_after_a_users_task_a_clear_builds_again_but_appends_nothing(airflow, project, wiring):
+    reads = {key: f"{sql} -- {FRESH}" for key, sql in (LOG | BAD).items()}
+    project.write(
+        reads | {"models/raw.yml": SOURCES, "models/a.sql": model([], sql=f"select id from {FRESH}")}
+    )
+    project.sql(RAW)
+    airflow.write(
+        project,
+        f"with DAG(DAG_ID, schedule=None) as dag:\n    load = task(task_id='load')(lambda: None)(); {wiring}",
+    )
+    airflow.run()
+    project.sql("update raw.fresh set id = 2")
+    project.write({"models/bad.sql": model([FRESH])})
+    run = airflow.clear()
+    assert (run.state, project.sql("select * from app.a, app.log")) == ("success", ["2|1"])
+    assert "it is not applied twice" in run.log
+
+
+def test_a_worker_sees_that_a_task_before_the_group_is_not_the_packs_own(airflow, project):
+    project.write(LOG)
+    code = "task(task_id='load')(lambda: None)() >> DbtLiteTaskGroup('g', pack=True, **PROJECT)"
+    airflow.write(project, f"with DAG(DAG_ID, schedule=None) as dag: {code}")
+    assert airflow.load(inside="g.pack").upstream["g.pack"] == {"g.run_start"}
+
+
+def test_a_timeout_leaves_the_results_and_the_events_of_what_had_finished(airflow, project):
+    project.write(
+        {
+            "models/a.sql": model([]),
+            "models/slow.sql": model([ref("a")], sql="select 1 as id from pg_sleep(60)"),
+        }
+    )
+    airflow.write(
+        project,
+        PACK.replace("pack=True", "pack=True, operator_args=dict(execution_timeout=timedelta(seconds=4))"),
+    )
+    run = airflow.run()
+    assert (run.state, run.statuses()["model.shop.a"], events(airflow)) == ("failed", "success", ["a"])
+
+
+def test_what_finished_nodes_have_put_in_graph_outlives_the_attempt(airflow, project):
+    project.configure("on-run-end: create table noted as select {{ graph.get('seen', []) | length }} as n")
+    note = "{% if execute %}{% do graph.setdefault('seen', []).append(this.name) %}{% endif %}"
+    project.write(BAD | {"models/a.sql": note + model([])})
+    airflow.write(project, PACK)
+    airflow.run()
+    project.sql("drop table noted")
+    project.write({"models/bad.sql": note + model([])})
+    assert (airflow.clear().state, project.sql("table noted")) == ("success", ["2"])
