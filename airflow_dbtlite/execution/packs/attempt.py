@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from airflow_dbtlite.execution.executor import Concurrency, GraphExecutor
 from airflow_dbtlite.execution.packs.progress import Progress
-from airflow_dbtlite.execution.results import Result
+from airflow_dbtlite.execution.results import Result, Status
 from airflow_dbtlite.manifest.nodes import Node
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class PackAttempt:
         self._selected, self._passed, self._find = set(selected), passed, find
         self.blocker = min(self._outside - passed.keys(), default=None)
         self.built_on = {key: passed[key] for key in sorted(self._outside) if passed.get(key)}
+        self._started: set[str] = set()
         self.results: list[Result] = []
         self.tokens: dict[str, str] = {}
 
@@ -105,7 +106,12 @@ class PackAttempt:
             return key not in self._outside and self._find(key).continues_on_error
 
         executor = GraphExecutor(
-            work, finished=finished, concurrency=concurrency, continues=continues, ahead=ahead
+            work,
+            started=self._started.add,
+            finished=finished,
+            concurrency=concurrency,
+            continues=continues,
+            ahead=ahead,
         )
         runner.on_built = progress.note_build
         with runner.running(self._selected):
@@ -120,9 +126,8 @@ class PackAttempt:
         ended = {result.unique_id for result in self.results}
         self.tokens = {key: token for key, token in self.tokens.items() if key in ended}
         for key in (key for key in self._waits if key in self._selected and key not in ended):
-            self.results.append(
-                Result(unique_id=key, status="skipped", message="Skipped because the task was stopped.")
-            )
+            status: Status = "error" if key in self._started and not key.startswith("source.") else "skipped"
+            self.results.append(Result(unique_id=key, status=status, message="Its task was stopped."))
 
     def _from_outside(self, key: str) -> Result | None:
         if key not in self._outside:

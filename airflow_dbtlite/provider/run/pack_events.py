@@ -38,6 +38,7 @@ class PackEvents:
             for uri in own
             if uri in planned and _has_passed(planned[uri], results)
         }
+        passed = sorted(due)
         if due and (
             remembers or versions.was_cleared(self._context) or versions.times_cleared(self._context)
         ):
