@@ -70,7 +70,7 @@ def wap(bench: Workbench) -> Iterator[Report]:
             Side(side, partial(run, project(kind, side), side, new_rows), bench.options.runs(3))
             for side in (WAP, PLAIN)
         ]
-        report = Report(f"`build` of a {kind} model of {rows:,} rows, with three tests", interleave(sides))
+        report = Report(f"`build` of {rows:,} rows as {kind}, with three tests", interleave(sides))
         report.ratio("wall", WAP, PLAIN, "at most", 1.15)
         ratio = median(written[WAP]) / median(written[PLAIN])
         report.figures.append(Figure(f"Rows inserted: {WAP} / {PLAIN}", ratio, "x", "at most", 1.15))

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 
@@ -15,6 +16,7 @@ from airflow_dbtlite.manifest.target import TargetProfile
 from airflow_dbtlite.planning.load import load_plan
 from airflow_dbtlite.planning.options import PlanOptions
 from airflow_dbtlite.templating.invocation import Invocation
+from tests.support.project import Project
 
 TARGET = TargetProfile(type="postgres", name="dev", database="db", schema="app")
 MODELS = "abcdef"
@@ -143,3 +145,28 @@ def test_the_cache_equals_a_cold_compile_after_random_edits(duckdb_project, tmp_
         if manifest is None:
             duckdb_project.write(files)
     assert ways.keys() == {"error", "revised", "whole"}
+
+
+def test_a_new_checkout_starts_from_the_last_one_and_changes_nothing_of_it(tmp_path):
+    def parsed(folder, sql):
+        project = Project(tmp_path / folder)
+        project.write_profile(path=str(tmp_path / "warehouse.duckdb"))
+        project.write({"models/kept.sql": "select 0", "models/edited.sql": sql})
+        project.run("parse")
+        return project.artifact("manifest.json")["nodes"]["model.shop.edited"]["raw_code"]
+
+    assert parsed("first", "select 1") == "select 1"
+    with patch("airflow_dbtlite.compiler.project.compile_project", side_effect=AssertionError):
+        for folder, sql in (("same", "select 1"), ("second", "select 2"), ("first", "select 1")):
+            assert parsed(folder, sql) == sql
+
+
+def test_a_config_that_holds_the_projects_folder_is_not_taken_from_another_checkout(tmp_path):
+    for folder in ("first", "second"):
+        project = Project(tmp_path / folder)
+        project.write_profile(path=str(tmp_path / "warehouse.duckdb"))
+        project.write({"models/m.sql": "{{ config(meta={'root': adapter.config.project_root}) }} select 1"})
+        project.run("parse")
+        assert project.artifact("manifest.json")["nodes"]["model.shop.m"]["config"]["meta"]["root"] == str(
+            project.dir
+        )

@@ -43,7 +43,8 @@ def manifest_document(
     if manifest.target.is_secret:
         kept = _encoded(manifest)
     else:
-        kept = cached("json", manifest.cache_key, _Encoded, lambda: _encoded(manifest), header.compile_id)
+        project = settings.name, manifest.target, manifest.vars  # in any checkout
+        kept = cached("json", project, _Encoded, lambda: _encoded(manifest), header.compile_id)
     entries = kept.nodes | {
         key: _entry(manifest.node(key), settings) for key in (*kept.reparsed, *header.reparsed)
     }

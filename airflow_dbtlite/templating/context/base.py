@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -112,6 +113,7 @@ class BoundMacro:
 
 
 _BUILT_IN_CODE: dict[str, bytes] = {}
+_COMPILING = threading.Lock()
 
 
 def _built_in_code(macro: Macro) -> bytes:
@@ -121,7 +123,9 @@ def _built_in_code(macro: Macro) -> bytes:
         return compiled(macro).code
 
     if macro.macro_sql not in _BUILT_IN_CODE:
-        _BUILT_IN_CODE[macro.macro_sql] = cached("code", macro.macro_sql, bytes, build)
+        with _COMPILING:  # the first nodes of every thread ask for the same macros
+            code = _BUILT_IN_CODE.get(macro.macro_sql) or cached("code", macro.macro_sql, bytes, build)
+            _BUILT_IN_CODE[macro.macro_sql] = code
     return _BUILT_IN_CODE[macro.macro_sql]
 
 

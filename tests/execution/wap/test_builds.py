@@ -4,6 +4,7 @@ import pytest
 
 from tests.execution.wap.stories import STORIES, Shop
 
+pytestmark = pytest.mark.slow
 # The second hook would halve a number twice if it ran twice, and the third logs each time that it runs.
 HOOKS = """
 +post_hook:

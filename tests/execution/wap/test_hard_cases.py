@@ -6,6 +6,7 @@ import pytest
 
 from tests.execution.wap.stories import Shop
 
+pytestmark = pytest.mark.slow
 ARCHIVE = "insert into raw.archive select id from {{ this }} where n = 4"
 DELETE = "delete from {{ this }} where n = 4"
 TRIGGER = """

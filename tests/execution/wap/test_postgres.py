@@ -46,6 +46,7 @@ def polling(database, sql):
         thread.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STORIES)
 def test_a_reader_that_polls_sees_no_bad_row_and_no_error_and_waits_for_no_test(project, name):
     shop = Shop(project, name, "" if name == "view" else DDL_HOOKS)
