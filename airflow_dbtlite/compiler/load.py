@@ -99,12 +99,10 @@ def _load(
 ) -> Manifest:
     require_project(project_dir)
     kind = "manifest" if siblings else "outline"
-    settings = TrackedFiles(project_dir).file(PROJECT_FILE)
+    name = f"{kind}-{cache.digest(cache.engine_digest(), str(project_dir), target, vars)}"
     # A new checkout starts from the last manifest of the same project, wherever that was.
-    name, shared = (
-        f"{kind}-{cache.digest(cache.engine_digest(), place, target, vars)}"
-        for place in (str(project_dir), settings)
-    )
+    settings = TrackedFiles(project_dir).file(PROJECT_FILE)
+    shared = f"last-{kind}-{cache.digest(cache.engine_digest(), settings, target, vars)}"
     opened = partial(Manifest, project_dir=project_dir, target=target, vars=vars)
     changed = partial(_what_changed, invocation=invocation, siblings=siblings)
     edited: tuple[Manifest, TrackedFiles] | None = None

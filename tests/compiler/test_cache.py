@@ -101,7 +101,7 @@ def test_a_config_that_holds_the_invocation_id_is_compiled_for_each_invocation(s
 @pytest.mark.parametrize("damage", ["empty", "cut", "one byte"])
 def test_a_damaged_cache_is_compiled_again(shop, cache, damage):
     alias(shop)
-    for path in cache.iterdir():
+    for path in {path.stat().st_ino: path for path in cache.iterdir()}.values():
         content = bytearray(path.read_bytes())
         content[len(content) // 2] ^= 1
         path.write_bytes({"empty": b"", "cut": path.read_bytes()[:-5000], "one byte": content}[damage])
