@@ -16,9 +16,10 @@ from msgspec.structs import replace
 from airflow_dbtlite.cli.destination import Destination
 from airflow_dbtlite.cli.output.progress import NodeProgress
 from airflow_dbtlite.errors import CancelledError
+from airflow_dbtlite.execution.attempts import Work
 from airflow_dbtlite.execution.executor import Concurrency, GraphExecutor, first_to_finish
 from airflow_dbtlite.execution.results import Result
-from airflow_dbtlite.execution.runner import Runner, Work
+from airflow_dbtlite.execution.runner import Runner
 from airflow_dbtlite.manifest.audits import describe, plan_audits
 from airflow_dbtlite.manifest.graph import Graph
 from airflow_dbtlite.manifest.order import waits_for

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import WarehouseError
+from airflow_dbtlite.execution.attempts import Work
 from airflow_dbtlite.execution.nodes.materializing import writes
 from airflow_dbtlite.execution.results import FIRST_PASS_KEY, REASON_KEY, SAVED_KEY, Result
 from airflow_dbtlite.execution.reuse.builds import Build, Builds, inputs_of
@@ -26,7 +26,6 @@ from airflow_dbtlite.templating.watch import Watch, watching
 from airflow_dbtlite.warehouses.versions import Name
 
 log = logging.getLogger(__name__)
-Work = Callable[[RunContext, Node], Result]
 
 
 class Check:

@@ -11,6 +11,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
+from airflow_dbtlite.execution.attempts import Work
 from airflow_dbtlite.execution.nodes import materializing
 from airflow_dbtlite.execution.results import WAP_KEY, Result
 from airflow_dbtlite.execution.wap.candidate import CHANGES, CandidateSession
@@ -22,7 +23,6 @@ from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.warehouses.base import Session
 
 log = logging.getLogger(__name__)
-Work = Callable[[RunContext, Node], Result]
 NAMED_TESTS = 3
 
 
