@@ -21,10 +21,10 @@ models:
 @pytest.mark.parametrize(
     ("tests", "task_id", "expected"),
     [
-        ("grouped", "model.orders", "heavy big 5 0:01:30 1"),
-        ("grouped", "model.plain", "default_pool default 1 None 1"),
+        ("grouped", "model.orders", "heavy big 5 0:01:30 3"),
+        ("grouped", "model.plain", "default_pool default 1 None 2"),
         ("grouped", "test.orders", "checks default 7 None 3"),
-        ("grouped", "freshness.raw.t", "gates default 1 None 1"),
+        ("grouped", "freshness.raw.t", "gates default 1 None 3"),
         ("inline", "model.orders", "heavy big 5 0:01:30 3"),
     ],
 )

@@ -73,8 +73,10 @@ def test_a_broken_project_keeps_its_dag_which_fails_with_the_message(airflow, lo
     assert "models/typo.sql:1: ref('ordrs') matches no model. Did you mean 'orders'?" in run.log
 
 
-def test_a_task_loads_its_own_project_only(load, duckdb_project):
+def test_a_task_loads_its_own_project_only(load, duckdb_project, tmp_path):
     inside = {
+        # Another test's checkout of this project may have read the others.
+        "DBTLITE_CACHE_DIR": str(tmp_path / "cache"),
         f"{airflow_worker.SUBJECT}_DAG_ID": "core-dbt",
         f"{airflow_worker.SUBJECT}_TASK_ID": "model.orders",
     }

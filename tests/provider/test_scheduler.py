@@ -280,7 +280,7 @@ def test_a_cleared_pack_applies_no_append_twice_and_repeats_no_event(airflow, sh
     assert (airflow.tasks("packed")["model.pooled"], airflow.metadata.sql(events)) == ("success", ["2"])
 
     shop.sql("update raw.divisor set n = 1")
-    airflow.airflow("tasks", "clear", "packed", "--task-regex", "^pack$", "--downstream", "--yes")
+    airflow.airflow("tasks", "clear", "packed", "--task-regex", "pack", "--downstream", "--yes")
     assert airflow.finished_run("packed") == "success"
     assert shop.sql("select count(*) from app.appended, app.pooled, app.blocker") == ["1"]
     assert airflow.metadata.sql(events) == ["3"]

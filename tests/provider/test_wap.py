@@ -67,6 +67,6 @@ def test_a_runs_vars_cannot_switch_it_on_in_a_task_that_lacks_the_tests(airflow,
 
 def test_a_run_that_selects_the_node_emits_its_event(airflow, shop):
     shop.sql("update raw.t set id = 1")
-    airflow.deploy(shop)
+    airflow.deploy(shop, "dag = DbtLiteDag(DAG_ID, exclude='to_child to_sibling', **PROJECT)")
     assert airflow.run(conf={"select": "m", "exclude": "inlines"}).state == "success"
     assert [uri.rpartition("/")[2] for uri in airflow.asset_events()] == ["m"]
