@@ -32,10 +32,9 @@ class PackOperator(NodesOperator):
     def execute(self, context: sdk.Context) -> None:
         if not self._take_version(context):
             return
-        project, prefix, outlets = self._project, self._prefix, self.outlets
+        project, prefix = self._project, self._prefix
         with airflow_errors(context):
             TaskRun(project, context).skip_if_deselected(self, self._own_nodes())
-        self.outlets = outlets  # a pack decides table by table
         plan = project.plan
         above = [prefix + key for key in plan.above(self.task_id.removeprefix(prefix))]
         # `airflow tasks test` runs one task, and none before it.

@@ -44,13 +44,17 @@ def chosen_nodes(project: Project, selection: Selection, *, must_match: bool) ->
 
 def builds_and_tests_outlets(project: Project, nodes: Sequence[str], chosen: Collection[str]) -> bool:
     """Tell whether the run builds a task's outlets and runs all their tests, so that it may emit events."""
-    if not all(key in chosen or key.startswith("test.") for key in nodes):
+    if not all(key in chosen for key in nodes):
         return False
     find = project.manifest.node
     tables = {
         table for key in nodes if find(key).resource_type in TESTS for table in tables_tested(find(key))
     }
-    tables = {table for table in tables if not find(table).is_ephemeral}
+    return builds_and_tests(project, tables, chosen)
+
+
+def builds_and_tests(project: Project, tables: set[str], chosen: Collection[str]) -> bool:
+    find = project.manifest.node
     planned = (key for task in project.plan.unpacked.values() if task.kind == "nodes" for key in task.nodes)
     return not tables or not any(
         key in tables or (key.startswith("test.") and tables & tables_tested(find(key)))

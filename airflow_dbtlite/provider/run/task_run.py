@@ -127,11 +127,26 @@ class TaskRun:
         """
         if not self.parameters.selection:
             return False
-        from airflow_dbtlite.provider.run.selection import builds_and_tests_outlets, is_waited_for
+        from airflow_dbtlite.provider.run.selection import (
+            builds_and_tests,
+            builds_and_tests_outlets,
+            is_waited_for,
+        )
 
         selected = self.among(nodes)
-        if task.outlets and not builds_and_tests_outlets(self._project, nodes, self._chosen):
-            internals.keep_outlets(task, lambda _: False)
+        is_packed = self._project.options and self._project.options.pack  # a pack decides table by table
+        if (
+            task.outlets
+            and not is_packed
+            and not builds_and_tests_outlets(self._project, nodes, self._chosen)
+        ):
+            # A `wap` node's task may also hold tests of other tables.
+            own = {
+                uri
+                for uri, table in self._project.plan.assets.tables.items()
+                if table.node in selected and builds_and_tests(self._project, {table.node}, self._chosen)
+            }
+            internals.keep_outlets(task, lambda outlet: getattr(outlet, "uri", None) in own)
         if selected:
             return False
         if not is_waited_for(self._project, task.task_id, self._chosen, internals.tasks_built(task.dag)):
