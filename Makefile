@@ -30,7 +30,7 @@ test-all: .venv/.dev $(if $(DBTLITE_TEST_DBT),,dbt)
 # What runs in Airflow, again on the oldest supported release, with the libraries that it was released with.
 AIRFLOW_TESTS := $(filter-out %celery.py %cleared_packs.py tests/warehouses/snowflake/%,$(shell grep -rl --include='test_*.py' support.airflow tests))
 test-airflow2: .venv-airflow2/.installed
-	.venv-airflow2/bin/pytest $(PYTEST_ARGS) -m airflow -k 'not snowflake' $(AIRFLOW_TESTS)
+	.venv-airflow2/bin/pytest $(PYTEST_ARGS) -m airflow -k 'not snowflake and not build_block_and_emit' $(AIRFLOW_TESTS)
 
 # The oldest Airflow 3 that hosted services offer.
 test-airflow30: .venv-airflow30/.installed

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.macros.test_functions import FILES as FUNCTIONS
 from tests.support.airflow import started
 
@@ -67,6 +69,7 @@ def test_a_dag_cannot_select_by_state(airflow, duckdb_project):
     assert "--state" in airflow.load().error
 
 
+@pytest.mark.slow
 def test_a_task_imports_nothing_of_state_docs_or_the_command_line(duckdb_project, tmp_path):
     duckdb_project.write({"models/a.sql": "select 1 as id"})
     with started(tmp_path / "airflow") as own:

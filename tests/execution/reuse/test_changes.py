@@ -5,6 +5,7 @@ import pytest
 from tests.execution.reuse.shop import X, Y, built, prepared
 from tests.support import faults
 
+pytestmark = pytest.mark.slow
 FILES = {
     "models/staged.sql": f"{{{{ config(materialized='view') }}}} select * from {X}",
     "models/inlined.sql": "{{ config(materialized='ephemeral') }} select * from {{ ref('staged') }}",

@@ -8,6 +8,7 @@ import pytest
 from tests.execution.wap.stories import POSITIVE, STORIES, Shop
 from tests.support.postgres import find_pgbouncer, pgbouncer
 
+pytestmark = pytest.mark.slow
 # It gives the locks that readers would wait for. A test that read the catalog itself would be run last.
 LOCKS = """
 create view raw.locks as select relation::regclass from pg_locks
@@ -46,7 +47,6 @@ def polling(database, sql):
         thread.join()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", STORIES)
 def test_a_reader_that_polls_sees_no_bad_row_and_no_error_and_waits_for_no_test(project, name):
     shop = Shop(project, name, "" if name == "view" else DDL_HOOKS)

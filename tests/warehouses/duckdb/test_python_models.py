@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.slow
 BASE = "{{ config(materialized='table') }} select * from range(1, {{ var('n', 2) }} + 1) as t (id)"
 
 

@@ -248,6 +248,7 @@ def test_a_view_keeps_an_operator_that_is_not_on_the_projects_search_path(projec
 @pytest.mark.parametrize(
     "config", ["materialized='table'", "materialized='incremental', on_schema_change='sync_all_columns'"]
 )
+@pytest.mark.slow
 def test_the_work_grows_in_line_with_the_views_and_the_columns(project, config):
     def work(size):
         columns = ", ".join(f"1::{{0}} as c{n}" for n in range(size))
