@@ -10,20 +10,9 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from airflow_dbtlite.manifest.nodes import Status as Status
 from airflow_dbtlite.templating.invocation import Batches
 
-Status = Literal[
-    "success",
-    "error",
-    "skipped",
-    "pass",
-    "fail",
-    "warn",
-    "runtime error",
-    "no-op",
-    "partial success",
-    "reused",
-]
 VERSION_KEY = "project_version"  # of `adapter_response`, in a DAG run's artifacts
 WAP_KEY = "wap"  # of `adapter_response`, for a `wap` node and for the tests of a withheld build
 # Of `adapter_response`, under `reuse`: why it ran, or else how long it would have taken.

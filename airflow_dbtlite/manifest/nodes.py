@@ -23,6 +23,18 @@ ResourceType = Literal[
     "semantic_model",
     "saved_query",
 ]
+Status = Literal[
+    "success",
+    "error",
+    "skipped",
+    "pass",
+    "fail",
+    "warn",
+    "runtime error",
+    "no-op",
+    "partial success",
+    "reused",
+]
 Version = str | int | float
 REFERABLE = frozenset({"model", "seed", "snapshot"})
 BUILT = REFERABLE | {"function"}  # these have a materialization and a name in the warehouse
@@ -167,9 +179,12 @@ class Node(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_wap(self) -> bool:
         """Whether its build is tested before it is published."""
-        given = self.config.get("wap")
-        setting = (self.config.get("meta") or {}).get("wap") if given is None else given
-        return str(setting).lower() == "true" and self.resource_type in REFERABLE and not self.is_ephemeral
+        return self.setting("wap") == "true" and self.resource_type in REFERABLE and not self.is_ephemeral
+
+    def setting(self, name: str) -> str:
+        """Return one of our configs, which may also stand under `meta`, in lower case."""
+        given = self.config.get(name)
+        return str((self.config.get("meta") or {}).get(name) if given is None else given).lower()
 
     @property
     def is_foreign(self) -> bool:

@@ -33,7 +33,7 @@ def packed(plan: Plan, options: PlanOptions, called: Collection[str]) -> Plan:
     for task_id, own in members.items():
         upstream = tuple(sorted({owner[before] for key in own for before in steps[key].upstream} - {task_id}))
         if own == [task_id]:
-            apart = replace(steps[task_id], upstream=upstream, folder=(), priority=1)
+            apart = replace(steps[task_id], upstream=upstream, folder=())
             tasks[task_id] = apart if apart.kind == "gate" else replace(apart, steps=(task_id,))
         else:
             nodes = tuple(node for key in own for node in steps[key].nodes)

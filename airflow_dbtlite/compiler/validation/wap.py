@@ -21,11 +21,7 @@ def check_wap(engine: Engine, node: Node, own: Sequence[Entry], note: Callable[[
         note(CompileError(f"`wap` is {odd[0]!r}, so it is off. Set it to true or false.", path, node.line))
     # An ephemeral model publishes nothing, so its folder's setting can pass it by.
     is_asked = any("wap" in entry.data or "wap" in (entry.data.get("meta") or ()) for entry in own)
-    if (
-        node.is_ephemeral
-        and is_asked
-        and str(next((s for s in settings if s is not None), "")).lower() == "true"
-    ):
+    if node.is_ephemeral and is_asked and node.setting("wap") == "true":
         reason = "The materialization 'ephemeral' publishes nothing, so it does not support `wap`."
     elif not node.is_wap:
         return

@@ -80,8 +80,10 @@ class Progress:
     def note_build(self, context: RunContext, node: Node) -> None:
         """Record a build as its commit does, so that no kill comes between the two."""
         assert context.session is not None
-        result = Result(unique_id=node.unique_id, status="success", message=EARLIER)
-        self._write(context.session, [replace(result, relation_name=node.relation_name)])
+        result = Result(
+            unique_id=node.unique_id, status="success", message=EARLIER, relation_name=node.relation_name
+        )
+        self._write(context.session, [result])
 
     def save(self, session: Session, results: Sequence[Result], graph: str = "") -> None:
         """Record this attempt's results, and the changes to `graph` so far. Neither may hold a secret."""

@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from airflow_dbtlite.errors import CancelledError, WarehouseError
 from airflow_dbtlite.execution.record import ROWS_AT_ONCE, BuildRecord
-from airflow_dbtlite.execution.reuse.policy import setting
 from airflow_dbtlite.execution.reuse.versions import Version, Versions
 from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.manifest.fingerprints import Fingerprints
@@ -57,9 +56,9 @@ class Builds:
         assert context.session is not None
         self.versions = Versions(context.warehouse.dialect)
         self.prints = Fingerprints(context.run.manifest)
-        self.settings = digest([tuple(row) for row in context.session.version_support().settings() or ()])
         manifest, support = context.run.manifest, context.session.version_support()
-        for source in (node for node in manifest.of_type("source") if setting(node, "append_only") == "true"):
+        self.settings = digest([tuple(row) for row in support.settings() or ()])
+        for source in (node for node in manifest.of_type("source") if node.setting("append_only") == "true"):
             if table := self.versions.describe(
                 support, self.versions.name_of(context.relations.whole(source))
             ):

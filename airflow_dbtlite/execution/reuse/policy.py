@@ -24,12 +24,6 @@ class Policy(Struct, frozen=True):
     needs_all: bool  # every input must have new data
 
 
-def setting(node: Node, name: str) -> str:
-    """Return one of our configs, which may also stand under `meta`, in lower case."""
-    given = node.config.get(name)
-    return str((node.config.get("meta") or {}).get(name) if given is None else given).lower()
-
-
 def policy_of(node: Node) -> Policy:
     state, after = _mapping(node.config, "state"), _mapping(_mapping(node.config, "freshness"), "build_after")
     for key, value in _REFUSED.items():
@@ -45,10 +39,10 @@ def policy_of(node: Node) -> Policy:
     }
     if odd := modes - {"any", "all"}:
         raise CompileError(f"`require_fresh_data_from` and `updates_on` take any or all, not '{min(odd)}'.")
-    is_trusted = setting(node, "assume_deterministic") == "true"
+    is_trusted = node.setting("assume_deterministic") == "true"
     is_test = node.resource_type == "test"
     return Policy(
-        setting(node, "reuse") == "false",
+        node.setting("reuse") == "false",
         is_trusted,
         0 if is_test else max(ages),
         "all" in modes and not is_test,

@@ -14,7 +14,6 @@ from airflow_dbtlite.warehouses.relation import Relation
 from airflow_dbtlite.warehouses.versions import Described, Name, VersionSupport
 
 DEEPEST_VIEW = 200
-_EVERYTHING = ""
 
 
 class Version(Struct, frozen=True, array_like=True):
@@ -40,12 +39,12 @@ class Versions:
 
     def forget(self, table: str | None = None) -> None:
         """Note that a table has been written, or that anything may have been."""
-        self._changes[table or _EVERYTHING] += 1
         # New objects, since a thread that began before this must not leave its findings in them.
         self._described, self._as_input = {}, {}
         if table is None:
             self._rows = {}
         else:
+            self._changes[table] += 1
             for is_counted in (True, False):
                 self._rows.pop((table, is_counted), None)
 

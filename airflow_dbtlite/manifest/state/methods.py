@@ -4,27 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import cached_property
+from typing import get_args
 
 from airflow_dbtlite.errors import CompileError
-from airflow_dbtlite.manifest.nodes import Node
+from airflow_dbtlite.manifest.nodes import Node, Status
 from airflow_dbtlite.manifest.state.artifacts import Artifacts
 from airflow_dbtlite.manifest.state.changes import Changes, Warn
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.manifest.warn_error import NOTE
 
 _PARTS = ("body", "configs", "persisted_descriptions", "relation", "macros", "contract")
-_STATUSES = (
-    "success",
-    "error",
-    "skipped",
-    "pass",
-    "fail",
-    "warn",
-    "runtime error",
-    "no-op",
-    "partial success",
-    "reused",
-)
+_STATUSES = get_args(Status)
 
 
 class StateMethods:

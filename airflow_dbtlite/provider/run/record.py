@@ -7,6 +7,7 @@ import logging
 import time
 import zlib
 from collections.abc import Mapping
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -20,6 +21,7 @@ from airflow_dbtlite.provider.run.kept_versions import keep, version_of
 from airflow_dbtlite.provider.run.task_run import TaskRun
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 STARTED_KEY, PLANNED_KEY = "version", "plan"
 WAIT_SECONDS = 60
 
@@ -61,8 +63,7 @@ def record(project: Project, context: sdk.Context) -> None:
         {key: size for key in nodes if (size := seed_size(project, key)) > LARGEST_SEED_READ},
     )
     prints = _fingerprints(project)
-    planned = msgspec.msgpack.encode(Planned(tasks, {key: prints[key] for key in nodes}))
-    context["ti"].xcom_push(key=PLANNED_KEY, value=base64.b64encode(zlib.compress(planned)).decode())
+    push_compressed(context, PLANNED_KEY, Planned(tasks, {key: prints[key] for key in nodes}))
     context["ti"].xcom_push(key=STARTED_KEY, value=msgspec.to_builtins(started))
     log.info("This run builds version %s of the project.", version_of(started.files))
 
@@ -74,11 +75,25 @@ def pull_started(context: sdk.Context, prefix: str) -> Started | None:
 
 
 def pull_planned(context: sdk.Context, prefix: str) -> Planned:
-    found = context["ti"].xcom_pull(task_ids=prefix + RUN_START, key=PLANNED_KEY)
+    if (planned := pull_compressed(context, prefix, PLANNED_KEY, Planned)) is None:
+        raise sdk.AirflowFailException(f"The run's plan is lost. Clear {prefix}{RUN_START}.")
+    return planned
+
+
+def push_compressed(context: sdk.Context, key: str, value: Struct) -> None:
+    """Push an XCom of `run_start` whose size grows with the project."""
+    context["ti"].xcom_push(
+        key=key, value=base64.b64encode(zlib.compress(msgspec.msgpack.encode(value))).decode()
+    )
+
+
+def pull_compressed(context: sdk.Context, prefix: str, key: str, shape: type[T]) -> T | None:
+    """Return None if it is missing or damaged."""
+    found = context["ti"].xcom_pull(task_ids=prefix + RUN_START, key=key)
     try:
-        return msgspec.msgpack.decode(zlib.decompress(base64.b64decode(found)), type=Planned)
+        return msgspec.msgpack.decode(zlib.decompress(base64.b64decode(found)), type=shape)
     except (TypeError, ValueError, zlib.error):
-        raise sdk.AirflowFailException(f"The run's plan is lost. Clear {prefix}{RUN_START}.") from None
+        return None
 
 
 def seed_size(project: Project, key: str) -> int:

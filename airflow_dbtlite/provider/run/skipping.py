@@ -6,9 +6,7 @@ tasks between it and each gate.
 
 from __future__ import annotations
 
-import base64
 import logging
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -23,6 +21,7 @@ from airflow_dbtlite.planning.task_ids import label
 from airflow_dbtlite.provider.compat import internals, sdk, versions
 from airflow_dbtlite.provider.project import Project
 from airflow_dbtlite.provider.run.outcomes import Report, pull_reports, without_secrets
+from airflow_dbtlite.provider.run.record import pull_compressed, push_compressed
 
 if TYPE_CHECKING:
     from airflow_dbtlite.execution.executor import Concurrency
@@ -148,13 +147,8 @@ def outdated(
 
 
 def _push(context: sdk.Context, key: str, results: dict[str, list[Result]]) -> None:
-    packed = zlib.compress(msgspec.msgpack.encode(_Found(versions.times_cleared(context), results)))
-    context["ti"].xcom_push(key=key, value=base64.b64encode(packed).decode())
+    push_compressed(context, key, _Found(versions.times_cleared(context), results))
 
 
 def _pull(context: sdk.Context, prefix: str, key: str) -> _Found:
-    text = context["ti"].xcom_pull(task_ids=prefix + RUN_START, key=key)
-    try:
-        return msgspec.msgpack.decode(zlib.decompress(base64.b64decode(text)), type=_Found)
-    except (TypeError, ValueError, zlib.error):
-        return _Found()
+    return pull_compressed(context, prefix, key, _Found) or _Found()
