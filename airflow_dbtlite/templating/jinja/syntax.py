@@ -1,51 +1,29 @@
-"""Jinja's syntax tree in half the time, since every macro of every package is parsed.
+"""Jinja's syntax tree in a fraction of the time, since every macro of every package is parsed.
 
-Only ordinary, valid text takes the short way. Jinja's own lexer reads the rest, and words the errors.
+Only ordinary, valid text takes the short way. Jinja's own parser reads the rest, and words the errors.
 """
 
 from __future__ import annotations
 
-import re
+from typing import Any
 
 import jinja2
 from jinja2 import nodes
-from jinja2.lexer import TOKEN_EOF, Token, TokenStream, operators
-from jinja2.parser import Parser
 
-from airflow_dbtlite.templating.jinja.blocks import STRING
+from airflow_dbtlite.templating.jinja.expressions import CONSTANTS, ExpressionParser, made
+from airflow_dbtlite.templating.jinja.lexer import DATA, END, UnusualError
 
 SHALLOW = 20  # levels of a tree; Python compiles no more nested loops than this
-_OPENING = re.compile(r"\{([{%#])([-+]?)")
-_COMMENT_END = re.compile(r"-#\}\s*|#\}")
-_SIGNS = "|".join(map(re.escape, sorted(operators, key=len, reverse=True)))
-_INSIDE = (
-    rf"(?P<name>[A-Za-z_][A-Za-z_0-9]*+)|(?P<sign>{_SIGNS})|(?P<string>{STRING})"
-    r"|(?P<integer>(?:0|[1-9][0-9]*+)(?![\w.]))|(?P<float>(?<!\.)[0-9]++\.[0-9]++(?![\w.]))"
-)
-_IN_BRACKETS = re.compile(rf"(\s*+)(?:{_INSIDE})", re.DOTALL)
-_TAGS = {
-    "{": (
-        "variable_begin",
-        "variable_end",
-        re.compile(rf"(\s*+)(?:(?P<end>-}}}}\s*|}}}})|{_INSIDE})", re.DOTALL),
-    ),
-    "%": ("block_begin", "block_end", re.compile(rf"(\s*+)(?:(?P<end>-%}}\s*|\+?%}})|{_INSIDE})", re.DOTALL)),
-}
-_CLOSED_BY = {"(": ")", "[": "]", "{": "}"}
-_AFTER_EXPRESSION = {"comma", "rparen", "rbracket", "rbrace", "colon", "block_end", "variable_end"}
-
-
-class _UnusualError(Exception):
-    pass
 
 
 def tree_of_text(environment: jinja2.Environment, text: str) -> nodes.Template:
-    """Return what `environment.parse` would, but that the nodes do not point to the environment."""
+    """Return what `environment.parse` would, but that the nodes do not point to the environment.
+
+    The environment has Jinja's usual delimiters, and the extensions `do` and `loopcontrols`.
+    """
     try:
-        parser = _Parser(environment, "")
-        parser.stream = parser.listed = _Stream(_tokens(text))
-        return nodes.Template(parser.subparse(), lineno=1)
-    except (_UnusualError, jinja2.TemplateSyntaxError):
+        return nodes.Template(_Parser(text).statements(), lineno=1)
+    except UnusualError:
         return environment.parse(text)
 
 
@@ -70,115 +48,113 @@ def levels(node: nodes.Node) -> list[list[nodes.Node]]:
     return found
 
 
-class _Token(Token):
-    __slots__ = ()
+class _Parser(ExpressionParser):
+    def statements(self, *closers: str) -> list[nodes.Node]:
+        """Read up to and with the word of a closing tag, or without `closers` to the end."""
+        tokens, body, output = self.tokens, list[nodes.Node](), list[nodes.Node]()
+        while True:
+            token, line = tokens[self.at], self.lines[self.at]
+            self.at += 1
+            if token == DATA:
+                output.append(made(nodes.TemplateData, data=tokens[self.at], lineno=line))
+                self.at += 1
+                continue
+            if token == "{{":
+                output.append(self.one_or_tuple(self.expression))
+                self.expect("}}")
+                continue
+            if output:
+                body.append(made(nodes.Output, nodes=output, lineno=output[0].lineno))
+                output = []
+            if token == END:
+                if closers:
+                    raise UnusualError
+                return body
+            line, word = self.lines[self.at], self.name()
+            if word in closers:
+                return body
+            body.append(self._statement(word, line))
+            self.expect("%}")
 
-    def test(self, expr: str) -> bool:
-        return expr == self[1] or (self[1] == "name" and expr[:5] == "name:" and expr[5:] == self[2])
+    def _statement(self, word: str, line: int) -> Any:
+        match word:
+            case "if":
+                return self._if(line)
+            case "set":
+                return self._set(line)
+            case "do":
+                return made(nodes.ExprStmt, node=self.one_or_tuple(self.expression), lineno=line)
+            case "for":
+                return self._for(line)
+            case "macro":
+                name = self._stored("param").name
+                return made(
+                    nodes.Macro, name=name, **self._signature(), body=self._body("endmacro"), lineno=line
+                )
+            case "call" if self.tokens[self.at] != "(" and type(call := self.expression()) is nodes.Call:
+                return made(
+                    nodes.CallBlock, call=call, args=[], defaults=[], body=self._body("endcall"), lineno=line
+                )
+            case "break" | "continue":
+                return made(nodes.Break if word == "break" else nodes.Continue, lineno=line)
+        raise UnusualError
 
+    def _body(self, *closers: str) -> list[nodes.Node]:
+        self.skips(":")
+        self.expect("%}")
+        return self.statements(*closers)
 
-def _tokens(text: str) -> list[Token]:
-    if "\r" in text:
-        raise _UnusualError
-    text = text.removesuffix("\n")
-    found: list[tuple[int, str, object]] = []
-    position, line = 0, 1
-    while opening := _OPENING.search(text, position):
-        data = text[position : opening.start()]
-        if kept := data.rstrip() if opening[2] == "-" else data:
-            found.append((line, "data", kept))
-        line += data.count("\n")
-        if opening[1] != "#":
-            position = _read_tag(text, opening, line, found)
-        elif end := _COMMENT_END.search(text, opening.end()):
-            position = end.end()
-        else:
-            raise _UnusualError
-        line += text.count("\n", opening.end(), position)
-    if position < len(text):
-        found.append((line, "data", text[position:]))
-    found.append((found[-1][0] if found else 1, TOKEN_EOF, ""))
-    return [tuple.__new__(_Token, token) for token in found]
+    def _otherwise(self, closer: str) -> list[nodes.Node]:
+        return self._body(closer) if self.tokens[self.at - 1] == "else" else []
 
+    def _if(self, line: int) -> Any:
+        node = self._branch(line)
+        while self.tokens[self.at - 1] == "elif":
+            node.elif_.append(self._branch(self.lines[self.at]))
+        node.else_ = self._otherwise("endif")
+        return node
 
-def _read_tag(text: str, opening: re.Match[str], line: int, found: list[tuple[int, str, object]]) -> int:
-    """Add the tokens of one `{{ }}` or `{% %}`, and return where it ends."""
-    begin, end, outermost = _TAGS[opening[1]]
-    found.append((line, begin, opening[0]))
-    position, brackets = opening.end(), list[str]()
-    while token := (_IN_BRACKETS if brackets else outermost).match(text, position):
-        position, kind = token.end(), token.lastgroup or ""
-        written = token[kind]
-        line += token[1].count("\n")
-        if kind == "name" and written != "raw":
-            found.append((line, "name", written))
-        elif kind == "sign":
-            if written in _CLOSED_BY:
-                brackets.append(_CLOSED_BY[written])
-            elif written in ")]}" and (not brackets or brackets.pop() != written):
-                break
-            found.append((line, operators[written], written))
-        elif kind == "string":
-            found.append((line, "string", _unescaped(written[1:-1])))
-            line += written.count("\n")
-        elif kind == "end":
-            found.append((line, end, written))
-            return position
-        elif kind != "name":
-            found.append((line, kind, int(written) if kind == "integer" else float(written)))
-        else:
-            break
-    raise _UnusualError
+    def _branch(self, line: int) -> Any:
+        test, body = self.operation(), self._body("elif", "else", "endif")
+        return made(nodes.If, test=test, body=body, elif_=[], else_=[], lineno=line)
 
+    def _for(self, line: int) -> Any:
+        target = self.one_or_tuple(self._stored, "store")
+        self.expect("in")
+        if self.tokens[self.at] == "recursive":
+            raise UnusualError
+        node = made(nodes.For, target=target, iter=self.operation(), recursive=False, lineno=line)
+        node.test = self.expression() if self.skips("if") else None
+        node.body = self._body("endfor", "else")
+        node.else_ = self._otherwise("endfor")
+        return node
 
-def _unescaped(text: str) -> str:
-    try:
-        return text.encode("ascii", "backslashreplace").decode("unicode-escape") if "\\" in text else text
-    except UnicodeError:
-        raise _UnusualError from None
+    def _set(self, line: int) -> Any:
+        target = self.one_or_tuple(self._stored, "store")
+        if type(target) is nodes.Name and self.skips("."):
+            target = made(nodes.NSRef, name=target.name, attr=self.name(), lineno=target.lineno)
+        if self.skips("="):
+            return made(nodes.Assign, target=target, node=self.one_or_tuple(self.expression), lineno=line)
+        applied = None
+        while self.tokens[self.at] == "|":
+            applied = self.filter(applied)
+        return made(nodes.AssignBlock, target=target, filter=applied, body=self._body("endset"), lineno=line)
 
+    def _stored(self, ctx: str = "store") -> Any:
+        line, name = self.lines[self.at], self.name()
+        if name in CONSTANTS or name == "in":
+            raise UnusualError
+        return made(nodes.Name, name=name, ctx=ctx, lineno=line)
 
-class _Stream(TokenStream):
-    def __init__(self, tokens: list[Token]) -> None:
-        self.tokens, self.name, self.filename = tokens, None, None
-        self.go(0)
-
-    def go(self, index: int) -> None:
-        self.index, self.current = index, self.tokens[index]
-
-    def __bool__(self) -> bool:
-        return self.current[1] is not TOKEN_EOF
-
-    def __next__(self) -> Token:
-        token = self.current
-        if token[1] is not TOKEN_EOF:
-            self.index += 1
-            self.current = self.tokens[self.index]
-        return token
-
-    def look(self) -> Token:
-        return self.tokens[self.index + bool(self)]
-
-
-class _Parser(Parser):
-    """Most expressions have no operator, and need not descend through every level of precedence."""
-
-    listed: _Stream
-    _first: tuple[nodes.Expr, int] | None = None  # an operand that is read already, and where it ends
-
-    def parse_or(self) -> nodes.Expr:
-        stream = self.listed
-        if not stream.current.test("name:not"):
-            start, first = stream.index, super().parse_unary()
-            if stream.current.type in _AFTER_EXPRESSION:
-                return first
-            self._first = first, stream.index
-            stream.go(start)
-        return super().parse_or()
-
-    def parse_unary(self, with_filter: bool = True) -> nodes.Expr:
-        if self._first is None:
-            return super().parse_unary(with_filter)
-        (first, end), self._first = self._first, None
-        self.listed.go(end)
-        return first
+    def _signature(self) -> dict[str, list[Any]]:
+        parameters, defaults = list[Any](), list[Any]()
+        self.expect("(")
+        while not self.skips(")"):
+            if parameters:
+                self.expect(",")
+            parameters.append(self._stored("param"))
+            if self.skips("="):
+                defaults.append(self.expression())
+            elif defaults:
+                raise UnusualError
+        return {"args": parameters, "defaults": defaults}
