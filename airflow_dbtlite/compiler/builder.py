@@ -163,6 +163,7 @@ class Builder:
             if node.is_microbatch and node.config["enabled"]:
                 check_microbatch(node)
                 node = replace(node, is_unbatched=self._has_unbatched_strategy())
+        context.release()
         if not node.config["enabled"]:
             return Draft(node)
         for message in context.warnings:
@@ -180,7 +181,7 @@ class Builder:
             for hook in node.config[key]:
                 context.values["this"] = self.engine.relation_of(node)
                 try:
-                    context.make_calls(hook["sql"])
+                    context.render(hook["sql"])
                 except CompileError as error:
                     error.message = f"In a {key}: {error.message}"
                     raise
@@ -192,9 +193,10 @@ class Builder:
         node = replace(
             node, database=self.engine.target.database, schema=self.engine.target.schema, alias=node.name
         )
-        node = replace(node, database=database or self._name("database", node))
-        node = replace(node, schema=schema or self._name("schema", node))
-        node = replace(node, alias=self._name("alias", node))
+        shown: dict[str, Any] = {}
+        node = replace(node, database=database or self._name("database", node, shown))
+        node = replace(node, schema=schema or self._name("schema", node, shown))
+        node = replace(node, alias=self._name("alias", node, shown))
         has_relation = node.resource_type in BUILT or config.get("store_failures")
         if not has_relation or node.is_ephemeral:
             return node
@@ -231,7 +233,8 @@ class Builder:
         document = node_document(node, self.settings)
         return str(context.call("generate_latest_version_pointer_alias", wanted["alias"], document)).strip()
 
-    def _name(self, part: str, node: Node) -> str | None:
+    def _name(self, part: str, node: Node, shown: dict[str, Any]) -> str | None:
+        """`shown` keeps the node's full form from one part to the next, since it is costly to make."""
         name, custom, index = f"generate_{part}_name", node.config[part], self.engine.macros
         key = (part, node.package_name, custom)
         if key in self._usual_names:
@@ -244,10 +247,13 @@ class Builder:
         package = self.settings.name if macro.package_name == BUILT_IN else macro.package_name
         if package not in self._naming:
             self._naming[package] = ParseContext(self._naming_engine, None, package)
-        # The built-in macros read little of the node, and its full form is costly to make.
-        seen: Any = (
-            node_document(node, self.settings) if overridden else {"name": node.name, "version": node.version}
-        )
+        if overridden:
+            shown |= (
+                {"database": node.database, "schema": node.schema}
+                if shown
+                else node_document(node, self.settings)
+            )
+        seen = shown if overridden else {"name": node.name, "version": node.version}
         result = self._naming[package].bind(macro)(custom, seen)
         text = None if result is None else str(result).strip() or ("" if part == "alias" else None)
         if not overridden and part != "alias":

@@ -33,10 +33,12 @@ class ParseSession:
     ) -> None:
         self._tracked, self._target, self._vars = tracked, target, vars
         self.warehouse = warehouse_class(target.type)
-        self.environment = RenderEnvironment(Templates(parsing=True, stored=stored), invocation, target)
+        self.environment = RenderEnvironment(
+            Templates(parsing=True, direct=True, stored=stored), invocation, target
+        )
         self.environment.seen.update(("target:type", "target:database", "target:schema", "plug-in"))
         # YAML has no queries to wait for, so an unknown name in it is an error at once.
-        self.in_yaml = RenderEnvironment(Templates(parsing=False), invocation, target)
+        self.in_yaml = RenderEnvironment(Templates(parsing=False, direct=True), invocation, target)
         # As in dbt, dbt_project.yml cannot read the vars that it declares.
         declared = vars_of_file(tracked)
         self.render = ValueScope(self.in_yaml, {**declared.data, **target.vars, **vars}).evaluate

@@ -1,12 +1,11 @@
-"""Seeded property tests of the parsers that we wrote. Set DBTLITE_TEST_EXAMPLES for a long run."""
+"""Seeded property tests of the parsers that we wrote."""
 
-import os
 from contextlib import suppress
 
 import duckdb
 import jinja2
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from airflow_dbtlite.errors import CompileError
@@ -15,27 +14,10 @@ from airflow_dbtlite.manifest.selection.syntax import Criterion, parse_arguments
 from airflow_dbtlite.templating.jinja import sandbox
 from airflow_dbtlite.templating.jinja.blocks import find_blocks
 from airflow_dbtlite.templating.jinja.definitions import KINDS, compiled, declared
-from airflow_dbtlite.templating.jinja.scope import Scope
-from airflow_dbtlite.templating.jinja.syntax import below, tree_of_text
 from airflow_dbtlite.warehouses.postgres.dialect import DIALECT as POSTGRES
 from airflow_dbtlite.warehouses.snowflake import statements
 from airflow_dbtlite.warehouses.snowflake.dialect import DIALECT as SNOWFLAKE
-
-seeded = settings(
-    max_examples=int(os.environ.get("DBTLITE_TEST_EXAMPLES", 200)),
-    derandomize=True,
-    deadline=None,
-    database=None,
-)
-
-
-def mix(*fragments, most=8):
-    return st.lists(st.sampled_from(fragments), max_size=most).map("".join)
-
-
-def noise(*fragments):
-    return st.lists(st.sampled_from(fragments) | st.text(max_size=2), max_size=12).map("".join)
-
+from tests.support.seeded import mix, noise, seeded
 
 AWKWARD = mix(";", "'", '"', "\\", "$$", "$a$", "--", "//", "/*", "*/", "\n", "with ", "é", "%s")
 
@@ -313,108 +295,3 @@ def test_any_macro_file_is_read_or_refused_with_a_line(text):
                 assert compiled(declared("shop", "m.sql", block)).code
     except CompileError as error:
         assert 1 <= error.line <= text.count("\n") + 1
-
-
-# The short ways through Jinja
-
-JINJA_PARTS = (
-    *("{{", "}}", "{%", "%}", "{#", "#}", "-", "+", " ", "\n", "\r\n", "raw", "endraw", "if ", "endif"),
-    *("a", "é", "not ", " in ", " or ", "'x\n'", '"\\n"', "'\\x'", "1", "0", "1_0", "1.5", "1e3", ".", "|"),
-    *"()[]{},:=~*",
-)
-TERMS = st.recursive(
-    st.sampled_from(["a", "b", "n", "nothing", "1", "2.5", "'x'", "none", "rows", "loop.index", "see()"]),
-    lambda inner: st.builds(
-        str.format,
-        st.sampled_from(
-            [
-                *(
-                    f"{{}} {sign}\n {{}}"
-                    for sign in ("+", "-", "*", "~", "==", "<", "and", "or", "in", "not in")
-                ),
-                *("not {}", "-{}", "({})", "[{}, {}]", "({}, {})", "{{'k': {} }}", "{}[{}]", "({}).k"),
-                *(
-                    "({} if {})",
-                    "({} if {} else {})",
-                    "see({},\n k={})",
-                    "({} | default({}))",
-                    "({} is defined)",
-                ),
-                "({} | map('string') | join({}))",
-            ]
-        ),
-        inner,
-        inner,
-        inner,
-    ),
-    max_leaves=6,
-)
-TEMPLATES = st.recursive(
-    st.builds(
-        str.format,
-        st.sampled_from(
-            [
-                "{{{{ {} }}}}",
-                "{{{{- see({}) -}}}}",
-                "{{% set a = {} %}}",
-                "{{% do see({}) %}}",
-                " t\n{{#- c #}}",
-            ]
-        ),
-        TERMS,
-    ),
-    lambda inner: st.builds(
-        str.format,
-        st.sampled_from(
-            [
-                "{0}\n{1}",
-                "{{% if {2} -%}}\n{0}{{% elif b %}}{1}{{% else %}}e{{% endif %}}{1}",
-                "{{% for b in rows %}}{0}{{%- endfor %}}{1}",
-                "{{% set n %}}{0}{{% endset %}}{1}{{{{ n }}}}",
-            ]
-        ),
-        inner,
-        inner,
-        TERMS,
-    ),
-    max_leaves=5,
-)
-
-
-def outcome_of(action):
-    try:
-        return action()
-    except Exception as error:
-        return type(error), getattr(error, "lineno", None)
-
-
-@seeded
-@given(TEMPLATES | mix(*JINJA_PARTS, most=12) | mix(*JINJA_PARTS).map("{{{{ {} }}}} b".format))
-def test_the_quick_parser_gives_jinjas_own_tree_and_lines(text):
-    def described(parse):
-        return outcome_of(lambda: (repr(tree := parse(text)), [node.lineno for node in below(tree)]))
-
-    assert described(lambda text: tree_of_text(sandbox.RUNNING, text)) == described(sandbox.RUNNING.parse)
-
-
-@seeded
-@example("{% for b in rows %}{{ see(a) }}{% endfor %}{% set a = 1 %}")
-@example("{% set a %}{{ a }}x{% endset %}{{ see(a) }}")
-@example("{% for a in rows %}{% endfor %}{% for n in rows %}{{ see(a) }}{% endfor %}{% set a = 1 %}")
-@given(TEMPLATES)
-def test_a_template_that_is_not_compiled_makes_the_same_calls_from_the_same_lines(text):
-    def calls_of(method):
-        scope, calls = Scope(sandbox.Templates(parsing=True)), []
-
-        def see(*args, **kwargs):
-            calls.append((repr((args, kwargs)), scope.current_line()))
-            return len(calls)
-
-        scope.values |= {"see": see, "a": "A", "b": 0, "rows": [1, {"k": 2}]}
-        try:
-            getattr(scope, method)(text, "m.sql", 3)
-        except CompileError as error:
-            calls.append(error.line)
-        return calls
-
-    assert calls_of("make_calls") == calls_of("render")

@@ -17,7 +17,7 @@ Docs = dict[str, dict[str, Any]]
 
 def read_docs(packages: Sequence[Package], warn: Warn) -> Docs:
     docs: Docs = {}
-    scope = Scope(Templates(parsing=False))
+    scope = Scope(Templates(parsing=False, direct=True))
     for package in packages:
         for file in package.files_anywhere((".md",)):
             if b"docs" not in file.content:

@@ -82,6 +82,7 @@ class BoundMacro(PlainCallable):
     def __init__(self, context: MacroContext, macro: Macro) -> None:
         self._context = context
         self._macro = macro
+        self._unique_id = macro.unique_id
         self._made: tuple[Template, Callable[..., Any]] | None = None
 
     def _load(self) -> tuple[Template, Callable[..., Any]]:
@@ -89,15 +90,15 @@ class BoundMacro(PlainCallable):
         template = context.templates.of_code(macro.code or code_of(macro))
         module = context.jinja_context(template)
         list(template.root_render_func(module))
-        self._made = template, module.vars[MACRO_PREFIX + macro.name]
+        self._made = template, module.vars.pop(MACRO_PREFIX + macro.name)
         return self._made
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         context, macro = self._context, self._macro
         template, function = self._made or self._load()
         if not context.stack:
-            context.called[macro.unique_id] = None
-        context.stack.append(macro.unique_id)
+            context.called[self._unique_id] = None
+        context.stack.append(self._unique_id)
         try:
             if (watch := WATCH.get()) is None:
                 return function(*args, **kwargs)
@@ -229,6 +230,11 @@ class MacroContext(ValueScope, ABC):
             )
         return members
 
+    def release(self) -> None:
+        super().release()
+        self._bound = {}
+        vars(self).pop("adapter", None)
+
     def render_var(self, text: str) -> str:
         return self.render(text)
 
@@ -246,12 +252,10 @@ class MacroContext(ValueScope, ABC):
         return {"logical_date": date, "data_interval_start": interval[0], "data_interval_end": interval[1]}
 
     def find(self, name: str) -> Any:
-        index = self.engine.macros
         if watch := WATCH.get():
             watch.looked_up(name)
-        if name in index.names and not any(
-            name in index.names[package] for package in (self.package, self.settings.name)
-        ):
+        names = self.engine.macros.names
+        if name in names and name not in names[self.package] and name not in names[self.settings.name]:
             return PackageMacros(self, name)
         return self.macro(name) or super().find(name)
 

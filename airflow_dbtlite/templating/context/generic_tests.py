@@ -46,23 +46,24 @@ def is_literal(argument: Any) -> bool:
 
 def render_arguments(context: MacroContext, node: Node, test: GenericTest) -> dict[str, Any]:
     path = context.settings.file_of(node)
-
-    def render(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: render(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [render(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        if plain := _PLAIN_RELATION.fullmatch(value):
-            relation = context.call(plain[2], *filter(None, plain.group(3, 4)))
-            return context.call("get_where_subquery", relation) if plain[1] else relation
-        return context.evaluate(
-            f"{{{{ {value} }}}}" if _BARE_CALL.fullmatch(value) else value, path, node.line
-        )
-
     with located(path, node.line):
-        return {key: value if key == "column_name" else render(value) for key, value in test.kwargs.items()}
+        return {
+            key: value if key == "column_name" else _rendered(context, value, path, node.line)
+            for key, value in test.kwargs.items()
+        }
+
+
+def _rendered(context: MacroContext, value: Any, path: str, line: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _rendered(context, item, path, line) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rendered(context, item, path, line) for item in value]
+    if not isinstance(value, str):
+        return value
+    if plain := _PLAIN_RELATION.fullmatch(value):
+        relation = context.call(plain[2], *filter(None, plain.group(3, 4)))
+        return context.call("get_where_subquery", relation) if plain[1] else relation
+    return context.evaluate(f"{{{{ {value} }}}}" if _BARE_CALL.fullmatch(value) else value, path, line)
 
 
 def call_test(context: MacroContext, node: Node, macro: Macro, arguments: dict[str, Any]) -> str:

@@ -84,13 +84,13 @@ class ParseContext(MacroContext):
         if segments is None or not self.templates.are_valid(
             segment for (segment, _), plain in zip(segments, relations, strict=True) if not plain
         ):
-            self.make_calls(text, path, line)
+            self.render(text, path, line)
             return
         for (segment, above), relation in zip(segments, relations, strict=True):
             if relation:
                 self.depend_on(relation, line + above)
             else:
-                self.make_calls(segment, path, line + above)
+                self.render(segment, path, line + above)
 
     def _plain_relation(self, segment: str) -> Ref | tuple[str, str] | None:
         return self.relation_named(segment[2:-2].strip(" ")) if segment.startswith("{{") else None

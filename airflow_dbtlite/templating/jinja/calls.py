@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from jinja2 import nodes
 
 from airflow_dbtlite.manifest.nodes import Call
-from airflow_dbtlite.templating.jinja.syntax import below
+from airflow_dbtlite.templating.jinja.syntax import LEAVES, below, children
 
 BRANCHES = (nodes.If, nodes.CondExpr, nodes.For, nodes.And, nodes.Or)
 GIVEN_BY_JINJA = frozenset({"caller", "loop", "varargs", "kwargs", "super"})
 _EXECUTE = nodes.Name("execute", "load")
-_LEAVES = {nodes.Const, nodes.Name, nodes.TemplateData}
 
 
 def calls_in(tree: nodes.Template, parts: Sequence[nodes.Node] = ()) -> tuple[Call, ...]:
@@ -36,11 +35,9 @@ def _walk(node: nodes.Node, found: list[Call], *, conditional: bool) -> None:
         found.append(call)
     elif not conditional and isinstance(node, BRANCHES):
         conditional = not (isinstance(node, nodes.If) and node.test == _EXECUTE and not node.else_)
-    for name in node.fields:
-        child = getattr(node, name)
-        for item in child if type(child) is list else (child,):
-            if isinstance(item, nodes.Node) and type(item) not in _LEAVES:
-                _walk(item, found, conditional=conditional)
+    for child in children(node):
+        if type(child) not in LEAVES:
+            _walk(child, found, conditional=conditional)
 
 
 def _call(call: nodes.Call, conditional: bool) -> Call | None:

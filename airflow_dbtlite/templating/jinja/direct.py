@@ -1,14 +1,13 @@
-"""Running a simple template straight from its syntax tree, for the calls that it makes.
+"""Running a simple template straight from its syntax tree.
 
-Parsing runs most templates once, and compiling one costs ten times as much as that. SQL for the warehouse
-never comes from here.
+Parsing runs most templates once, and compiling one costs ten times as much as that. A node's SQL and its
+hooks, when they are run, never come from here.
 """
 
 from __future__ import annotations
 
 import operator
-from collections import ChainMap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jinja2
@@ -30,6 +29,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "notin": lambda item, items: item not in items,
 }
 _ARITHMETIC = {nodes.Add: operator.add, nodes.Sub: operator.sub, nodes.Mul: operator.mul}
+_FRAMES = (nodes.For, nodes.AssignBlock)  # whose bodies have variables of their own
+_ASSIGNMENTS = (nodes.Assign, nodes.AssignBlock)
 _ALWAYS_SIMPLE = {
     *_ARITHMETIC,
     *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.If, nodes.ExprStmt),
@@ -44,31 +45,19 @@ def is_simple(tree: nodes.Template, environment: jinja2.Environment) -> bool:
     parts = [part for level in found for part in level]
     if not all(type(part) in _ALWAYS_SIMPLE or _is_simple(part, environment) for part in parts):
         return False
-    if not any(type(part) in (nodes.For, nodes.AssignBlock) for part in parts):
-        return True
-    stored = {part.name for part in parts if type(part) is nodes.Name and part.ctx != "load"}
-    return not _reads_unset(tree.body, stored, is_nested=False)
+    frames: list[Any] = [part for part in parts if type(part) in _FRAMES]
+    return not frames or not any(_reads_unset(frame.body) for frame in (tree, *frames))
 
 
-def _reads_unset(body: Iterable[Any], unset: set[str], *, is_nested: bool) -> bool:
-    """In a loop or a block, Jinja does not ask the context for a name that is set further down."""
-    unset = set(unset)
+def _reads_unset(body: list[Any]) -> bool:
+    """In a loop or a block, Jinja does not ask the context for a name that is always set further down."""
+    unset = {node.target.name for node in body if type(node) in _ASSIGNMENTS}
     for node in body:
-        read, inner = node, list[tuple[list[Any], set[str], bool]]()
-        match node:
-            case nodes.If():
-                read = node.test
-                inner = [(part, unset, is_nested) for part in (node.body, node.elif_, node.else_)]
-            case nodes.For(target=nodes.Name(name=name)):
-                read, inner = node.iter, [(node.body, unset - {name}, True)]
-            case nodes.AssignBlock():
-                read, inner = node.target, [(node.body, unset, True)]
-        names = (part for part in below(read) if type(part) is nodes.Name) if is_nested else ()
+        frames = (part for part in below(node) if type(part) in _FRAMES) if unset else ()
+        names = (part for frame in frames for part in below(frame) if type(part) is nodes.Name)
         if any(name.ctx == "load" and name.name in unset for name in names):
             return True
-        if any(_reads_unset(part, left, is_nested=nested) for part, left, nested in inner):
-            return True
-        if type(node) in (nodes.Assign, nodes.AssignBlock):
+        if type(node) in _ASSIGNMENTS:
             unset.discard(node.target.name)
     return False
 
@@ -96,59 +85,59 @@ class DirectRun:
 
     def __init__(self, environment: SandboxedEnvironment, context: Context) -> None:
         self._environment, self._context = environment, context
-        self._names: ChainMap[str, Any] = ChainMap()
+        self._names: dict[str, Any] = {}
         self.line = 1
 
-    def text(self, statements: Iterable[nodes.Node]) -> str:
-        return "".join(map(self._statement, statements))
-
-    def _within(self, names: dict[str, Any], statements: Iterable[nodes.Node]) -> str:
-        self._names = self._names.new_child(names)
-        text = self.text(statements)
-        self._names = self._names.parents
-        return text
-
-    def _statement(self, node: Any) -> str:
-        self.line = node.lineno
-        match node:
-            case nodes.Output():
-                return self.text(node.nodes)
-            case nodes.TemplateData():
-                return node.data
-            case nodes.If():
-                for branch in (node, *node.elif_):
-                    self.line = branch.lineno
-                    if self._value(branch.test):
-                        return self.text(branch.body)
-                return self.text(node.else_)
-            case nodes.For(target=nodes.Name(name=name)):
+    def output(self, statements: Iterable[Any]) -> Iterator[str]:
+        """Yield the same parts as the compiled template, but that it joins constant ones."""
+        for node in statements:
+            self.line, kind = node.lineno, type(node)
+            if kind is nodes.Output:
+                for part in node.nodes:
+                    self.line = part.lineno
+                    yield part.data if type(part) is nodes.TemplateData else str(self._value(part))
+            elif kind is nodes.If:
+                yield from self.output(self._branch(node))
+            elif kind is nodes.For:
                 loop = LoopContext(self._value(node.iter), self._environment.undefined)
-                return "".join([self._within({name: item, "loop": loop}, node.body) for item, _ in loop])
-            case nodes.Assign(target=nodes.Name(name=name)):
-                self._names[name] = self._value(node.node)
-            case nodes.AssignBlock(target=nodes.Name(name=name)):
-                self._names[name] = self._within({}, node.body)
-            case nodes.ExprStmt():
+                for item, _ in loop:
+                    yield from self._within({node.target.name: item, "loop": loop}, node.body)
+            elif kind is nodes.Assign:
+                self._names[node.target.name] = self._value(node.node)
+            elif kind is nodes.AssignBlock:
+                self._names[node.target.name] = "".join(self._within({}, node.body))
+            else:
                 self._value(node.node)
-            case _:
-                return str(self._value(node))
-        return ""
+
+    def _within(self, names: dict[str, Any], statements: Iterable[nodes.Node]) -> list[str]:
+        outer, self._names = self._names, self._names | names
+        parts = list(self.output(statements))
+        self._names = outer
+        return parts
+
+    def _branch(self, node: nodes.If) -> list[nodes.Node]:
+        for branch in (node, *node.elif_):
+            self.line = branch.lineno
+            if self._value(branch.test):
+                return branch.body
+        return node.else_
 
     def _value(self, node: Any) -> Any:
-        value, environment = self._value, self._environment
+        value, environment, kind = self._value, self._environment, type(node)
+        if kind is nodes.Const:
+            return node.value
+        if kind is nodes.Name:
+            name = node.name
+            found = self._names[name] if name in self._names else self._context.resolve_or_missing(name)
+            return environment.undefined(name=name) if found is missing else found
+        if kind is nodes.Call or kind is nodes.Filter or kind is nodes.Test:
+            first, args = value(node.node), list(map(value, node.args))
+            kwargs = {keyword.key: value(keyword.value) for keyword in node.kwargs}
+            if kind is nodes.Call:
+                return environment.call(self._context, first, *args, **kwargs)
+            apply = environment.call_filter if kind is nodes.Filter else environment.call_test
+            return apply(node.name, first, args, kwargs, self._context)
         match node:
-            case nodes.Const():
-                return node.value
-            case nodes.Name(name=name):
-                found = self._names[name] if name in self._names else self._context.resolve_or_missing(name)
-                return environment.undefined(name=name) if found is missing else found
-            case nodes.Call() | nodes.Filter() | nodes.Test():
-                first, args = value(node.node), list(map(value, node.args))
-                kwargs = {str(keyword.key): value(keyword.value) for keyword in node.kwargs}
-                if isinstance(node, nodes.Call):
-                    return environment.call(self._context, first, *args, **kwargs)
-                apply = environment.call_filter if isinstance(node, nodes.Filter) else environment.call_test
-                return apply(node.name, first, args, kwargs, self._context)
             case nodes.Getattr():
                 return environment.getattr(value(node.node), node.attr)
             case nodes.Getitem():

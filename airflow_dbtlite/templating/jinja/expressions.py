@@ -124,9 +124,13 @@ class ExpressionParser:
 
     def _operand(self) -> Any:
         tokens, line = self.tokens, self.lines[self.at]
-        if tokens[self.at] == "-":
+        if (sign := tokens[self.at]) in ("-", "+"):
             self.at += 1
-            node = made(nodes.Neg, node=self._with_postfixes(self._primary()), lineno=line)
+            node = made(
+                nodes.Neg if sign == "-" else nodes.Pos,
+                node=self._with_postfixes(self._primary()),
+                lineno=line,
+            )
         else:
             node = self._primary()
             if tokens[self.at] in _AFTER_EXPRESSION:

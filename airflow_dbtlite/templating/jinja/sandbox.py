@@ -7,7 +7,7 @@ import marshal
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from types import FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any, Self
 
 import jinja2
@@ -18,12 +18,14 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.templating.jinja.direct import is_simple
 from airflow_dbtlite.templating.jinja.syntax import tree_of_text
 
 NATIVE = "\0"  # marks the stored key of a template that gives a value rather than text
 _TOO_DEEP = "it is nested too deeply. Move a part of it into a macro"
 _has_value_filter = re.compile("as_(?:bool|number|native|text)").search
-_FUNCTION_TYPES = (FunctionType, MethodType)
+_FUNCTION_TYPES = (FunctionType, MethodType, BuiltinFunctionType)
+_DICT_ATTRIBUTES = frozenset(dir(dict))
 has_jinja = re.compile(r"\{[{%#]").search
 
 
@@ -138,9 +140,14 @@ class PlainCallable:
 
 
 class _Sandbox(SandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is dict and attribute in obj and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """Call a function that bears no mark of Jinja's or of the sandbox's without searching it for each."""
-        is_unmarked = type(function) in _FUNCTION_TYPES and not getattr(function, "__dict__", True)
+        is_unmarked = type(function) in _FUNCTION_TYPES and not getattr(function, "__dict__", None)
         if not is_unmarked and not isinstance(function, PlainCallable):
             return super().call(context, function, *args, **kwargs)
         if kwargs:
@@ -235,34 +242,40 @@ def _keep_values(tree: nodes.Template) -> nodes.Template:
     return tree
 
 
-class Templates:
-    """Compiles each text once. `stored` gives the code of texts that an earlier process compiled."""
+def _tree(text: str, *, native: bool) -> nodes.Template:
+    return _keep_values(parse(text)) if native else parse(text)
 
-    def __init__(self, *, parsing: bool, stored: Callable[[str], bytes | None] = lambda _: None) -> None:
+
+class Templates:
+    """Compiles each text once, or with `direct` only those that are not simple enough to run as they are.
+
+    `stored` gives the code of texts that an earlier process compiled.
+    """
+
+    def __init__(
+        self, *, parsing: bool, direct: bool = False, stored: Callable[[str], bytes | None] = lambda _: None
+    ) -> None:
         self.environment = PARSING if parsing else RUNNING
         self.code: dict[str, bytes] = {}
+        self._direct = direct
         self._stored = stored
-        self._trees: dict[str, nodes.Template | None] = {}
+        self._trees: dict[tuple[str, bool], nodes.Template | None] = {}
         self._loaded: dict[bytes, jinja2.Template] = {}
 
     def of_text(self, text: str, *, native: bool) -> jinja2.Template:
         key = NATIVE + text if native else text
         if key not in self.code:
-            self.code[key] = self._stored(key) or compile_tree(
-                _keep_values(parse(text)) if native else parse(text)
-            )
+            self.code[key] = self._stored(key) or compile_tree(_tree(text, native=native))
         return self.of_code(self.code[key])
 
-    def simple_tree(self, text: str) -> nodes.Template | None:
+    def simple_tree(self, text: str, *, native: bool = False) -> nodes.Template | None:
         """Return the syntax tree of a valid text that can run without being compiled."""
-        if text not in self._trees:
-            from airflow_dbtlite.templating.jinja.direct import is_simple
-
-            self._trees[text] = None
+        if self._direct and (text, native) not in self._trees:
+            self._trees[text, native] = None
             with suppress(jinja2.TemplateSyntaxError, RecursionError):
-                if is_simple(tree := parse(text), self.environment):
-                    self._trees[text] = tree
-        return self._trees[text]
+                if is_simple(tree := _tree(text, native=native), self.environment):
+                    self._trees[text, native] = tree
+        return self._trees.get((text, native))
 
     def are_valid(self, texts: Iterable[str]) -> bool:
         try:

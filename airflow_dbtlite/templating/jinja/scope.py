@@ -12,11 +12,11 @@ from jinja2.utils import missing
 
 from airflow_dbtlite.errors import CompileError, DbtLiteError, did_you_mean
 from airflow_dbtlite.templating.context.functions import FUNCTIONS, MacroReturn
+from airflow_dbtlite.templating.jinja.direct import DirectRun
 from airflow_dbtlite.templating.jinja.sandbox import Printed, Templates, Verbatim, has_jinja, syntax_error
 from airflow_dbtlite.templating.lookup import MACRO_PREFIX
 
 Members = dict[str, Callable[[], Any]]
-_ONLY_IN_A_MACRO = "`return` works only inside a macro."
 
 
 class Scope:
@@ -77,42 +77,30 @@ class Scope:
         return parts[0].value if len(parts) == 1 and isinstance(parts[0], Printed) else "".join(parts)
 
     def _run(self, text: str, path: str | None, line: int, *, native: bool) -> list[str]:
+        tree = self.templates.simple_tree(text, native=native)
         try:
-            template = self.templates.of_text(text, native=native)
+            template = self.templates.of_text("" if tree else text, native=native)
         except jinja2.TemplateSyntaxError as error:
             raise syntax_error(error, path, line) from None
-        output: Any = template.root_render_func(self.jinja_context(template))
-        outer = self._reached
+        context, outer = self.jinja_context(template), self._reached
+        run = DirectRun(self.templates.environment, context) if tree else None
+        output: Any = run.output(tree.body) if run and tree else template.root_render_func(context)
         if path and not outer:
-            self._reached = lambda: line + template.get_corresponding_lineno(output.gi_frame.f_lineno) - 1
+            self._reached = lambda: (
+                line + (run.line if run else template.get_corresponding_lineno(output.gi_frame.f_lineno)) - 1
+            )
         try:
             return list(output)
         except MacroReturn as returned:
-            raise CompileError(_ONLY_IN_A_MACRO, path, line) from returned
+            raise CompileError("`return` works only inside a macro.", path, line) from returned
         except Exception as error:
-            raise self.explain(error, template, path, line) from None
+            raise self.explain(error, template, path, line + run.line - 1 if run else line) from None
         finally:
             self._reached = outer
 
-    def make_calls(self, text: str, path: str | None = None, line: int = 1) -> None:
-        """Run a template for the calls that it makes, and not for its text."""
-        if isinstance(text, Verbatim) or not (tree := self.templates.simple_tree(text)):
-            self.render(text, path, line)
-            return
-        from airflow_dbtlite.templating.jinja.direct import DirectRun
-
-        blank, outer = self.templates.of_text("", native=False), self._reached
-        run = DirectRun(self.templates.environment, self.jinja_context(blank))
-        if path and not outer:
-            self._reached = lambda: line + run.line - 1
-        try:
-            run.text(tree.body)
-        except MacroReturn as returned:
-            raise CompileError(_ONLY_IN_A_MACRO, path, line) from returned
-        except Exception as error:
-            raise self.explain(error, blank, path, line + run.line - 1) from None
-        finally:
-            self._reached = outer
+    def release(self) -> None:
+        """Forget the names that were worked out. They refer back to the scope, which keeps it in memory."""
+        self.values, self._members = {}, None
 
     def current_line(self) -> int | None:
         """Return the line that the file being rendered has reached."""

@@ -14,6 +14,7 @@ from airflow_dbtlite.templating.jinja.expressions import CONSTANTS, ExpressionPa
 from airflow_dbtlite.templating.jinja.lexer import DATA, END, UnusualError
 
 SHALLOW = 20  # levels of a tree; Python compiles no more nested loops than this
+LEAVES = {nodes.Const, nodes.Name, nodes.TemplateData}
 
 
 def tree_of_text(environment: jinja2.Environment, text: str) -> nodes.Template:
@@ -35,16 +36,20 @@ def below(node: nodes.Node) -> list[nodes.Node]:
 def levels(node: nodes.Node) -> list[list[nodes.Node]]:
     found = [[node]]
     for level in found:
-        lower: list[nodes.Node] = []
-        for current in level:
-            for name in current.fields:
-                child = getattr(current, name)
-                if type(child) is list:
-                    lower += [item for item in child if isinstance(item, nodes.Node)]
-                elif isinstance(child, nodes.Node):
-                    lower.append(child)
-        if lower:
+        if lower := [child for part in level if type(part) not in LEAVES for child in children(part)]:
             found.append(lower)
+    return found
+
+
+def children(node: nodes.Node) -> list[nodes.Node]:
+    found: list[nodes.Node] = []
+    for name in node.fields:
+        child = getattr(node, name)
+        if type(child) is not list:
+            if isinstance(child, nodes.Node):
+                found.append(child)
+        elif child and isinstance(child[0], nodes.Node):
+            found += child
     return found
 
 
