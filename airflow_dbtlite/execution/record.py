@@ -74,14 +74,15 @@ class BuildRecord:
             condition = f"{self._own}{self._among(some)} and written_ns < {self._opened_ns}"
             session.query(f"delete from {self._name} where {condition}")
 
-    def clear(self, session: Session) -> None:
+    def clear(self, session: Session, but: Collection[str] = ()) -> None:
         """Delete this run's rows, and those of runs that nobody has finished for a long time."""
+        own = f"run_key = {self._run_key}" + (self._among(but, "not in") if but else "")
         old = f"run_key <> '{SHARED}' and written_ns < {self._opened_ns - KEEP_DAYS * 86_400 * 10**9}"
-        condition = f"format_version = {FORMAT_VERSION} and (run_key = {self._run_key} or {old})"
+        condition = f"format_version = {FORMAT_VERSION} and ({own} or {old})"
         session.query(f"delete from {self._name} where {condition}")
 
-    def _among(self, nodes: Collection[str]) -> str:
-        return f" and node_key in ({', '.join(map(self._quote, nodes))})"
+    def _among(self, nodes: Collection[str], operator: str = "in") -> str:
+        return f" and node_key {operator} ({', '.join(map(self._quote, nodes))})"
 
 
 def _in_parts(items: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -25,6 +25,7 @@ from airflow_dbtlite.templating.watch import Watch, watching
 from airflow_dbtlite.warehouses.base import Warehouse
 
 if TYPE_CHECKING:
+    from airflow_dbtlite.execution.packs.progress import Progress
     from airflow_dbtlite.execution.reuse.builds import Builds
 
 
@@ -33,7 +34,7 @@ class Runner:
 
     Failures come back as results; only `CancelledError` is raised. `audits` has the tests that each `wap`
     node must pass. They run with it, and `result_ahead` then has their results.
-    `on_built` is told of each good build: in its transaction, where that ends the build.
+    A pack's `progress` is told of each build's steps: in their transaction, where that can be done.
     """
 
     def __init__(
@@ -44,7 +45,7 @@ class Runner:
         graph_state: Callable[[], dict[str, Any]] = dict,
     ) -> None:
         self.audits: Mapping[str, Sequence[str]] = {}
-        self.on_built: Callable[[RunContext, Node], object] | None = None
+        self.progress: Progress | None = None
         self._builds: Builds | None = None
         self._scans = SharedScans(manifest, ())
         self._ahead: dict[str, Result] = {}
@@ -137,31 +138,12 @@ class Runner:
             audit = Audit(node, list(map(self._manifest.node, tests)), self._attempt)
             before, build = audit.prepare, partial(audit.build, build)
 
-        def work(context: RunContext, node: Node) -> Result:
-            note = context.on_built = self.on_built and partial(self.on_built, context, node)
-            # One transaction of DuckDB's writes to one database.
-            if node.pointer or node.database not in (None, self._manifest.target.database):
-                context.on_built = None
-            is_noted_late = context.on_built is None
-            result = build(context, node)
-            if node.pointer and result.status == "success":
-                materializing.point_to_latest(context, node)
-            if (
-                note
-                and context.session
-                and result.status == "success"
-                and (is_noted_late or context.on_built)
-            ):
-                context.session.rollback()
-                note()
-            return result
-
-        result = self._unless_reused(node, work, before)
+        result = self._unless_reused(node, partial(self._work, build), partial(self._start, node, before))
         if audit and self._builds and result.status == "success":
             for key, known in audit.results.items():
                 # Any other input may have changed since the test read it.
                 if set((test := self._manifest.node(key)).parents) <= {node.unique_id, *node.parents}:
-                    self._unless_reused(test, partial(_known, known), None)
+                    self._unless_reused(test, partial(_known, known), None, audited=node)
         if audit:  # after any other failure they count as blocked, so that a retry repeats them
             self._ahead.update(audit.results if result.is_withheld or not result.failed else {})
         elif node.is_wap and result.status in ("success", "partial success"):
@@ -169,7 +151,26 @@ class Runner:
             result = result.with_wap("forced" if tests else "untested", note)
         return result
 
-    def _unless_reused(self, node: Node, work: Work, before: Callable[[RunContext], None] | None) -> Result:
+    def _start(self, node: Node, prepare: Callable[[RunContext], None], context: RunContext) -> None:
+        if self.progress:
+            self.progress.note_start(context, node)
+        prepare(context)
+
+    def _work(self, build: Work, context: RunContext, node: Node) -> Result:
+        if self.progress:
+            context.on_written = partial(self.progress.note_write, context, node)
+            context.on_built["pack"] = partial(self.progress.note_build, context, node)
+        result = build(context, node)
+        if node.pointer and result.status == "success":
+            materializing.point_to_latest(context, node)
+        if context.session and result.status == "success" and (note := context.on_built.get("pack")):
+            context.session.rollback()
+            note()
+        return result
+
+    def _unless_reused(
+        self, node: Node, work: Work, before: Callable[[RunContext], None] | None, audited: Node | None = None
+    ) -> Result:
         if (builds := self._builds) is None:
             return self._attempt(node, work, before=before, compiled=not node.is_microbatch)
         from airflow_dbtlite.execution.reuse.check import Check
@@ -177,6 +178,8 @@ class Runner:
         def checked(context: RunContext, node: Node) -> Result:
             with watching(None):
                 check = Check(builds, context, node, watch)
+                if audited and not check.has_inputs_of_build(audited):
+                    return work(context, node)
             return check.run(work)
 
         watch = Watch()

@@ -45,6 +45,10 @@ class Fingerprints:
         """Cover a node's text, and the macros and vars that it and its config name."""
         return digest(node.raw_code, node.generic_test, _declared(node), self._named_by(node))
 
+    def text_reached_by(self, node: Node) -> str:
+        """Return a node's text, followed by that of the macros and vars that it names."""
+        return "\n".join([node.raw_code, *(text for _, text in self._reached(_names_in(node.raw_code)))])
+
     def _named_by(self, node: Node) -> list[str]:
         config = [value for name, value in node.config.items() if name not in _NO_EFFECT]
         names = {
@@ -52,23 +56,23 @@ class Fingerprints:
             *self._overrides,
         }
         names |= {f"test_{node.generic_test.name}"} if node.generic_test else set()
-        return self._reached(names)
+        return [identity for identity, _ in self._reached(names)]
 
-    def _reached(self, names: Iterable[str]) -> list[str]:
+    def _reached(self, names: Iterable[str]) -> list[tuple[str, str]]:
         seen, waiting = set(names), list(names)
         found = []
         while waiting:
-            for identity, named in self._texts(waiting.pop()):
-                found.append(identity)
+            for identity, text, named in self._texts(waiting.pop()):
+                found.append((identity, text))
                 waiting += named - seen
                 seen |= named
         return sorted(found)
 
-    def _texts_of(self, name: str) -> list[tuple[str, set[str]]]:
-        """Return a digest of each macro and var that a name may mean, with the names in it."""
+    def _texts_of(self, name: str) -> list[tuple[str, str, set[str]]]:
+        """Return the digest and text of each macro and var that a name may mean, with the names in it."""
         texts = [self._manifest.macro(*macro).macro_sql for macro in self._macros.get(name, ())]
         texts += [f"{name} {values[name]!r}" for values in self._vars if name in values]
-        return [(digest(text), _names_in(text)) for text in texts]
+        return [(digest(text), text, _names_in(text)) for text in texts]
 
     @cached_property
     def _macros(self) -> dict[str, list[tuple[str, str]]]:

@@ -44,8 +44,9 @@ class Watch:
     def looked_up(self, name: str) -> None:
         if name == "airflow_run":
             self.read("date")
-        elif name == "graph" and not self.is_compiling:  # what the node's text makes of it shows in its SQL
-            self.read("graph")
+        # What the node's text makes of these shows in its SQL.
+        elif name in ("graph", "selected_resources") and not self.is_compiling:
+            self.read(name)
 
     def searched(self, relation: Relation, *, is_found: bool) -> None:
         if self._hooks:

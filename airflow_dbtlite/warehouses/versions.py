@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -33,6 +34,7 @@ class VersionSupport(ABC):
     reads_times_from_text: ClassVar[bool] = False  # such as 'today'
     volatile_words: ClassVar[frozenset[str]] = frozenset()
     volatile_calls: ClassVar[frozenset[str]] = frozenset()
+    unchecked_materializations: ClassVar[frozenset[str]] = frozenset()  # whose rows are in files
 
     def __init__(self, try_query: TryQuery) -> None:
         self.try_query = try_query
@@ -63,3 +65,22 @@ class VersionSupport(ABC):
 
         Some of the `names` are keywords or aliases. The parser does not know the `unknown` ones.
         """
+
+    def bare_calls(self) -> Collection[str]:
+        """Return the texts by which SQL may call such a function with no parenthesis, as an operator does."""
+        return ()
+
+    def writing_calls(self, names: Collection[str]) -> Collection[str]:
+        """Return the names of the functions by which a query may write."""
+        return [name for name in names if name.lower() == "nextval"]
+
+    def can_check_before_commit(self, before: Described | None) -> bool:
+        """Tell whether a build's open transaction can take the checks and the record, with no reader waiting.
+
+        `before` is the relation as the build found it.
+        """
+        return False
+
+    def undone_if_refused(self) -> AbstractContextManager[object]:
+        """End a block at a warehouse's error and go on without it, where the transaction survives that."""
+        return nullcontext()

@@ -56,3 +56,20 @@ def test_an_overridden_test_runs_by_itself(duckdb_project, name):
 def test_a_threshold_that_no_rows_meet_is_still_judged(duckdb_project):
     extra = "- {name: a, data_tests: [{not_null: {name: odd, config: {error_if: '= 0'}}}]}"
     assert run(duckdb_project, extra.replace("name: a", "name: A"))[0]["odd"][0] == "fail"
+
+
+def test_where_an_override_gives_each_test_its_own_rows_none_is_shared(duckdb_project):
+    macro = """{% macro get_where_subquery(relation) %}
+      {{ return('(select * from %s where %s) own' % (relation, 'a = 1' if model.column_name != 'c' else 'true')) }}
+    {% endmacro %}"""
+    found, alone = run(
+        duckdb_project, "- {name: D, data_tests: [{not_null: {name: z}}]}", {"macros/own.sql": macro}
+    )
+    assert (found["not_null_m_c"], alone) == (("warn", 1), len(found))
+
+
+def test_a_value_without_quotes_is_not_taken_for_a_column(project):
+    extra = (
+        "- {name: A, data_tests: [{accepted_values: {name: odd, arguments: {values: [a], quote: false}}}]}"
+    )
+    assert run(project, extra)[0]["odd"][0] == "error"

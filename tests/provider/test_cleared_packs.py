@@ -104,3 +104,79 @@ def test_what_finished_nodes_have_put_in_graph_outlives_the_attempt(airflow, pro
     project.sql("drop table noted")
     project.write({"models/bad.sql": note + model([])})
     assert (airflow.clear().state, project.sql("table noted")) == ("success", ["2"])
+
+
+def test_a_reused_model_has_appended_nothing(airflow, project):
+    log = f"{{{{ config(materialized='incremental') }}}} select * from {ref('a')}"
+    project.write({"models/a.sql": model([]), "models/log.sql": log})
+    code = PACK.replace("pack=True", "pack=True, reuse=True")
+    airflow.write(project, code)
+    airflow.run()
+    project.write(BAD)
+    airflow.write(project, code)
+    assert airflow.run().statuses()["model.shop.log"] == "reused"
+    project.write(MENDED | {"models/a.sql": model([], sql="select 2 as id")})
+    assert (airflow.clear().state, project.sql("table app.log order by id")) == ("success", ["1", "2"])
+
+
+def test_an_edit_that_was_built_and_failed_is_built_over_once_it_is_taken_back(airflow, project):
+    good = {"models/a.sql": model([], "post_hook=after_commit('create index on {{ this }} (id)')")}
+    project.write(good | BAD)
+    airflow.write(project, PACK)
+    airflow.run()
+    project.write({"models/a.sql": good["models/a.sql"].replace("1 as id", "99 as other")})
+    assert airflow.clear().statuses()["model.shop.a"] == "error"
+    project.write(good | MENDED)
+    assert (airflow.clear().state, project.sql("table app.a")) == ("success", ["1"])
+
+
+@pytest.mark.parametrize("wap", [False, True], ids=["plain", "wap"])
+def test_after_a_hook_has_failed_an_append_is_kept_and_the_hook_runs_again(airflow, any_project, wap):
+    hook = "insert into raw.later values (1)"
+    hook = f"after_commit('{hook}')" if any_project.type in ("postgres", "duckdb") else repr(hook)
+    log = f"{{{{ config(materialized='incremental', wap={wap}, post_hook={hook}) }}}} select 1 as id"
+    any_project.write(
+        {"models/log.sql": log, "tests/has_id.sql": f"select * from {ref('log')} where id is null"}
+    )
+    any_project.sql("create schema raw; create table raw.later (n int)")
+    airflow.write(any_project, PACK)
+    assert airflow.run().state == "success"
+    any_project.sql("drop table raw.later")
+    assert airflow.run().statuses()["model.shop.log"] == "error"
+    any_project.sql("create table raw.later (n int)")
+    assert set(airflow.clear().statuses().values()) == {"success", "pass"}
+    counts = "select (select count(*) from app.log), (select count(*) from raw.later)"
+    assert any_project.sql(counts) == ["2|1"]
+
+
+def test_mending_that_hook_appends_nothing_either(airflow, project):
+    log = "{{ config(materialized='incremental', post_hook=after_commit('select 1 / %d')) }} select 1 as id"
+    project.write({"models/log.sql": log % 0})
+    airflow.write(project, PACK)
+    airflow.run()
+    project.write({"models/log.sql": log % 1})
+    run = airflow.clear()
+    assert (run.state, run.statuses(), project.sql("table app.log")) == (
+        "success",
+        {"model.shop.log": "warn"},
+        ["1"],
+    )
+
+
+def test_a_pack_that_fails_after_its_last_step_appends_nothing_again(airflow, project):
+    project.write(LOG)
+    airflow.write(
+        project,
+        """
+        def fail_once(context, result=None):
+            assert context["ti"].try_number > 1
+
+        with DAG(DAG_ID, schedule=None) as dag:
+            DbtLiteOperator(
+                task_id="pack", select="log", retries=1, retry_delay=timedelta(0), **PROJECT
+            ).post_execute = fail_once
+        """,
+    )
+    run = airflow.run()
+    assert (run.state, run.tries["pack"], project.sql("table app.log")) == ("success", 2, ["1"])
+    assert project.sql("select count(*) from app.dbtlite_build_record") == ["0"]

@@ -26,6 +26,8 @@ _ARGUMENTS = {
 }
 _USUAL = {"materialized": "test", "fail_calc": "count(*)", "warn_if": "!= 0", "error_if": "!= 0"}
 _COLUMN = re.compile(r'[^\W\d]\w*|"[^"]+"')
+# Anything else without quotes may name a column, which the test by itself would not find.
+_CONSTANT = re.compile(r"[-+]?\d+(\.\d+)?|true|false|'[^']*'", re.IGNORECASE)
 # The tests of one query must agree in these.
 _SHARED = ("where", "snowflake_warehouse", "query_tag", "reservation")
 
@@ -88,6 +90,7 @@ def _is_row_wise(node: Node) -> bool:
         and isinstance(values, list)
         and bool(values)
         and all(map(is_literal, (*values, test.kwargs.get("quote"))))
+        and (test.kwargs.get("quote", True) or all(_CONSTANT.fullmatch(str(value)) for value in values))
         and all(config.get(key) == value for key, value in _USUAL.items())
         and not config.get("sql_header")
         and isinstance(config.get("limit"), int | None)
@@ -98,7 +101,16 @@ def _is_plain(context: RunContext, node: Node) -> bool:
     """Tell whether only built-in macros would run the test, and nothing is stored."""
     assert node.generic_test is not None
     macros, name = context.engine.macros, f"test_{node.generic_test.name}"
-    reached = (name, "get_test_sql", "statement", "should_store_failures")
+    # An override may give each test other rows, by its config.
+    reached = (
+        name,
+        "get_test_sql",
+        "statement",
+        "should_store_failures",
+        "get_where_subquery",
+        "ref",
+        "source",
+    )
     return (
         not materializing.writes(context, node)
         and not any(map(context.is_overridden, reached))

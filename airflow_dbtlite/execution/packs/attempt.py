@@ -80,7 +80,7 @@ class PackAttempt:
             if not key.startswith("test."):
                 log.info("START %s", key)
             result = runner.run(key)
-            return gate(result) if key.startswith("source.") else result
+            return gate(result) if key.startswith("source.") else progress.with_warning(result)
 
         def finished(result: Result) -> None:
             key = result.unique_id
@@ -115,7 +115,7 @@ class PackAttempt:
             continues=continues,
             ahead=ahead,
         )
-        runner.on_built = progress.note_build
+        runner.progress = progress
         with runner.running(self._selected):
             executor.run(self._waits)
 

@@ -33,6 +33,7 @@ class _Saved(Struct, frozen=True):
     stamp: str
     token: str  # stands for that build in the stamps of the nodes after it
     result: Result
+    is_whole: bool = True  # else its rows are written, and the steps after that may have failed
 
 
 class Progress:
@@ -46,6 +47,7 @@ class Progress:
         self._is_refresh = context.invocation.full_refresh
         self.graph = self._record.read(context.session, str, [GRAPH]).get(GRAPH, "") if self._saved else ""
         self._stamps: dict[str, str] = {}
+        self._resumed: set[str] = set()
         self.tokens = dict(tokens)
         self.batches: dict[str, Batches] = {}  # what each microbatch model that runs again has left
         self.kept: set[str] = set()
@@ -69,21 +71,48 @@ class Progress:
         if result.batches and result.failed:
             self.batches.update({key: result.batches} if saved.stamp == stamp else {})
             return None
-        if saved.stamp != stamp:
-            if not _appends(node, is_refresh=self._is_refresh) or reads_itself(key):
+        if saved.stamp != stamp or not saved.is_whole:
+            if result.status == "reused" or not self._appends(node) or reads_itself(key):
+                return None
+            if not saved.is_whole:
+                self._resumed.add(key)
                 return None
             result = replace(result, status="warn", message=NOT_TWICE)
         self.tokens[key] = saved.token
         self.kept.add(key)
         return result
 
-    def note_build(self, context: RunContext, node: Node) -> None:
+    def note_start(self, context: RunContext, node: Node) -> None:
+        """Void the note of a build from other code, which the table may not hold even if this one fails."""
+        assert context.session is not None
+        saved = self._saved.get(key := node.unique_id)
+        context.is_resumed = (
+            key in self._resumed
+            and context.session.find_relation(context.relations.to_write(node)) is not None
+        )
+        if saved and saved.stamp not in (self._stamps[key], ""):
+            self._record.write(context.session, {key: replace(saved, stamp="")})
+
+    def note_write(self, context: RunContext, node: Node) -> None:
+        """Record that a model has appended its rows, so that a retry does only what follows that."""
+        if self._appends(node) and not context.is_resumed:
+            self.note_build(context, node, is_whole=False)
+
+    def note_build(self, context: RunContext, node: Node, *, is_whole: bool = True) -> None:
         """Record a build as its commit does, so that no kill comes between the two."""
         assert context.session is not None
-        result = Result(
-            unique_id=node.unique_id, status="success", message=EARLIER, relation_name=node.relation_name
+        key = node.unique_id
+        result = Result(unique_id=key, status="success", message=EARLIER, relation_name=node.relation_name)
+        saved = _Saved(self._stamps[key], self.tokens[key], self.with_warning(result), is_whole)
+        self._record.write(context.session, {key: saved})
+
+    def with_warning(self, result: Result) -> Result:
+        """Mark the result of a node whose rows an earlier attempt appended, from other code or inputs."""
+        key = result.unique_id
+        is_outdated = key in self._resumed and self._saved[key].stamp != self._stamps[key]
+        return (
+            replace(result, status="warn", message=NOT_TWICE) if is_outdated and not result.failed else result
         )
-        self._write(context.session, [result])
 
     def save(self, session: Session, results: Sequence[Result], graph: str = "") -> None:
         """Record this attempt's results, and the changes to `graph` so far. Neither may hold a secret."""
@@ -91,26 +120,31 @@ class Progress:
         done = (r for r in results if not (r.failed or r.is_withheld or r.status == "skipped"))
         unfinished = (r for r in results if r.batches and r.batches.can_resume)
         new = (r for r in (*done, *unfinished) if r.unique_id not in self.kept)
-        self._write(session, [replace(r, compiled_code=None, run_code=None, sample=None) for r in new])
+        slim = {r.unique_id: replace(r, compiled_code=None, run_code=None, sample=None) for r in new}
+        self._record.write(
+            session, {key: _Saved(self._stamps[key], self.tokens[key], r) for key, r in slim.items()}
+        )
 
-    def clear(self, session: Session) -> None:
-        self._record.clear(session)
+    def appenders(self) -> list[str]:
+        return [
+            key
+            for key in self._stamps
+            if key.startswith("model.") and self._appends(self._manifest.node(key))
+        ]
 
-    def _write(self, session: Session, results: Sequence[Result]) -> None:
-        keyed = ((result.unique_id, result) for result in results)
-        self._record.write(session, {key: _Saved(self._stamps[key], self.tokens[key], r) for key, r in keyed})
+    def clear(self, session: Session, but: Collection[str] = ()) -> None:
+        self._record.clear(session, but)
 
     def _tokens_of(self, waits: Collection[str]) -> list[str]:
         return sorted({self.tokens.get(key, "") for key in waits} - {""})
 
-
-def _appends(node: Node, *, is_refresh: bool) -> bool:
-    """Tell whether a second build adds its rows to those of the first."""
-    strategy, refreshes = node.config.get("incremental_strategy"), node.config.get("full_refresh")
-    replaces = (
-        node.is_microbatch
-        or strategy == "insert_overwrite"
-        or (is_refresh if refreshes is None else refreshes)
-    )
-    has_key = strategy != "append" and node.config.get("unique_key")
-    return node.materialized == "incremental" and not replaces and not has_key
+    def _appends(self, node: Node) -> bool:
+        """Tell whether a second build adds its rows to those of the first."""
+        strategy, refreshes = node.config.get("incremental_strategy"), node.config.get("full_refresh")
+        replaces = (
+            node.is_microbatch
+            or strategy == "insert_overwrite"
+            or (self._is_refresh if refreshes is None else refreshes)
+        )
+        has_key = strategy != "append" and node.config.get("unique_key")
+        return node.materialized == "incremental" and not replaces and not has_key

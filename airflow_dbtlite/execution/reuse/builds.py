@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from airflow_dbtlite.errors import CancelledError, WarehouseError
 from airflow_dbtlite.execution.record import ROWS_AT_ONCE, BuildRecord
-from airflow_dbtlite.execution.reuse.versions import Version, Versions
+from airflow_dbtlite.execution.reuse.code import granting_hooks
+from airflow_dbtlite.execution.reuse.versions import Version, Versions, of_unknown_rows
 from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.manifest.fingerprints import Fingerprints
 from airflow_dbtlite.manifest.impact import lineage
@@ -19,8 +21,10 @@ from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.manifest.store import Manifest
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.warehouses.base import Session
+from airflow_dbtlite.warehouses.versions import Name
 
 log = logging.getLogger(__name__)
+RULES = 2  # raised when a doubt is added, so that no build is trusted that was not searched for it
 
 
 class Build(Struct, frozen=True, omit_defaults=True):
@@ -57,7 +61,8 @@ class Builds:
         self.versions = Versions(context.warehouse.dialect)
         self.prints = Fingerprints(context.run.manifest)
         manifest, support = context.run.manifest, context.session.version_support()
-        self.settings = digest([tuple(row) for row in support.settings() or ()])
+        self.settings = digest(RULES, [tuple(row) for row in support.settings() or ()])
+        self.grants = granting_hooks(context, self.prints)
         for source in (node for node in manifest.of_type("source") if node.setting("append_only") == "true"):
             if table := self.versions.describe(
                 support, self.versions.name_of(context.relations.whole(source))
@@ -67,8 +72,8 @@ class Builds:
             nodes = {*nodes, *(key for node in nodes for key in inputs_of(manifest.node(node), manifest))}
         self.last: dict[str, Build] = {}
         self._record: BuildRecord | None = None
-        self._unwritten: dict[str, Build] = {}
-        self._written: list[str] = []
+        self._tests: dict[str, Mapping[str, Name]] = {}  # those that wait to be written, with their inputs
+        self._outdated: list[str] = []
         self._lock = threading.Lock()
         try:
             record = BuildRecord(context)
@@ -77,28 +82,53 @@ class Builds:
             log.warning("Nothing can be reused, since the build record cannot be read: %s", error)
 
     def save(self, session: Session, key: str, build: Build) -> None:
-        """Record a build at once. Tests are many and cheap to repeat, so they wait for others."""
+        self.remember(key, build)
+        with _warning_if_refused(key):
+            self.write(session, {key: build})
+
+    def remember(self, key: str, build: Build) -> None:
+        """Take note of a build that has committed. Its earlier rows are dropped in the end."""
+        self.last[key] = build
+        self._outdated.append(key)
+
+    def save_test(self, session: Session, key: str, build: Build, inputs: Mapping[str, Name]) -> None:
+        """Tests are many and cheap to repeat, so they wait for others."""
         with self._lock:
-            self._unwritten[key] = self.last[key] = build
-            if key.startswith("test.") and len(self._unwritten) < ROWS_AT_ONCE:
+            self.remember(key, build)
+            self._tests[key] = inputs
+            if len(self._tests) < ROWS_AT_ONCE:
                 return
-        self._write(session)
+        self._write_tests(session)
 
     def close(self, session: Session) -> None:
         with suppress(CancelledError):
-            self._write(session)
+            self._write_tests(session)
             if self._record:
                 with suppress(WarehouseError):  # the next run does it
-                    self._record.drop_earlier(session, self._written)
+                    self._record.drop_earlier(session, self._outdated)
 
-    def _write(self, session: Session) -> None:
+    def _write_tests(self, session: Session) -> None:
+        """A test may have passed on a row that came after its inputs were checked, and may go again."""
         with self._lock:
-            builds, self._unwritten = self._unwritten, {}
-        try:
-            if self._record and builds:
-                self._record.write(session, builds)
-                self._written += builds
-        except WarehouseError as error:
-            log.warning(
-                "%s will be built again, since it could not be recorded: %s", next(iter(builds)), error
-            )
+            tests, self._tests = self._tests, {}
+        support, now, builds = session.version_support(), self.versions.fresh(), {}
+        with _warning_if_refused(next(iter(tests), "")):
+            for key, names in tests.items():
+                build = builds[key] = self.last[key]
+                if not build.doubt and build.inputs != {
+                    k: now.as_input(support, n) for k, n in names.items()
+                }:
+                    builds[key] = replace(build, inputs=of_unknown_rows(build.inputs))
+            self.write(session, builds)
+
+    def write(self, session: Session, builds: Mapping[str, Build]) -> None:
+        if self._record:
+            self._record.write(session, builds)
+
+
+@contextmanager
+def _warning_if_refused(key: str) -> Iterator[None]:
+    try:
+        yield
+    except WarehouseError as error:
+        log.warning("%s will be built again, since it could not be recorded: %s", key, error)

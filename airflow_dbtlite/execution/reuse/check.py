@@ -5,25 +5,26 @@ from __future__ import annotations
 import logging
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
 from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.execution.attempts import Work
-from airflow_dbtlite.execution.nodes.materializing import writes
 from airflow_dbtlite.execution.results import FIRST_PASS_KEY, REASON_KEY, SAVED_KEY, Result
-from airflow_dbtlite.execution.reuse.builds import Build, Builds, inputs_of
-from airflow_dbtlite.execution.reuse.code import has_extras, static_code, values_of
+from airflow_dbtlite.execution.reuse.builds import Build, Builds
+from airflow_dbtlite.execution.reuse.code import static_code, values_of
 from airflow_dbtlite.execution.reuse.doubts import Doubts
 from airflow_dbtlite.execution.reuse.increments import is_caught_up
 from airflow_dbtlite.execution.reuse.policy import policy_of
-from airflow_dbtlite.execution.reuse.versions import Version, Versions
+from airflow_dbtlite.execution.reuse.relations import NodeRelations
+from airflow_dbtlite.execution.reuse.versions import Version, Versions, of_unknown_rows
 from airflow_dbtlite.manifest.cache import digest
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.running import RunContext
 from airflow_dbtlite.templating.lookup import BUILT_IN
 from airflow_dbtlite.templating.watch import Watch, watching
-from airflow_dbtlite.warehouses.versions import Name
+from airflow_dbtlite.warehouses.versions import Described
 
 log = logging.getLogger(__name__)
 
@@ -41,35 +42,36 @@ class Check:
         self._is_test = node.resource_type == "test"
         self._sql = str(context.model.get("compiled_code") or "")
         waits = bool(self._policy.least_age or self._policy.needs_all)
-        self._code = digest(static_code(context, node, builds.prints, with_ancestors=waits), builds.settings)[
-            :16
-        ]
-        self._own_name = self._name_of(node) if writes(context, node) else ()
-        self._parents = inputs_of(node, context.run.manifest)
-        built = (builds.last.get(key) for key in sorted(self._parents))
+        code = static_code(context, node, builds.prints, with_ancestors=waits)
+        self._code = digest(code, builds.settings, builds.grants if node.resource_type != "test" else "")[:16]
+        own = self._relations = NodeRelations(context, node, self._support, self._versions)
+        built = (builds.last.get(key) for key in sorted(own.parents))
         self._above = digest([build and build.origin for build in built])[:16]
-        self._names = {key: self._name_of(parent) for key, parent in self._parents.items() if parent.has_rows}
-        self._doubts = Doubts(context, self._support, self._versions, self._names.values(), self._own_name)
+        self._doubts = Doubts(context, self._support, self._versions, own.names.values(), own.own_name)
+        self._committed: tuple[Build, Versions] | None = None  # the record in the build's transaction
 
     def run(self, work: Work) -> Result:
         """Return the node's result, from `work` unless that would change nothing."""
+        own_name = self._relations.own_name
         with watching(None):
             if isinstance(reason := self.reason(), Result):
                 return reason
             doubt = self._doubt_before()
-            inputs = self._inputs(self._versions) if self._is_test or not doubt else {}
-            known = self._versions.describe(self._support, self._own_name) if self._own_name else None
+            inputs = self._relations.inputs(self._versions) if self._is_test or not doubt else {}
+            known = self._versions.describe(self._support, own_name) if own_name else None
         started, self._watch.data = time.monotonic(), digest(inputs)
+        if not doubt and not self._input_doubt(inputs):
+            self._context.on_built["reuse"] = partial(self._record_with_build, known, inputs, started)
         try:
             result = work(self._context, self._node)
         except BaseException:
             self._versions.forget()
             raise
         wrote_elsewhere = self._watch.hook_statements or self._watch.builder or (doubt and not self._is_test)
-        if wrote_elsewhere or self._own_name:
-            self._versions.forget(None if wrote_elsewhere else known.name if known else str(self._own_name))
+        if wrote_elsewhere or own_name:
+            self._versions.forget(None if wrote_elsewhere else known.name if known else str(own_name))
         with watching(None):
-            facts = self._record(result, doubt, inputs, time.monotonic() - started)
+            facts = self._record(result, doubt, inputs, started)
         message = (
             result.message if self._is_test or result.failed else f"{result.message}, built since {reason}"
         )
@@ -77,12 +79,22 @@ class Check:
             result, message=message, adapter_response=result.adapter_response | {REASON_KEY: reason} | facts
         )
 
+    def has_inputs_of_build(self, model: Node) -> bool:
+        """Tell whether a test that ran within a model's build has read the rows that are there now."""
+        # Its own come first: versions are remembered, and a later change must not be recorded as tested.
+        self._relations.inputs(self._versions)
+        now = NodeRelations(self._context, model, self._support, self._versions).inputs(self._versions)
+        build = self._builds.last.get(model.unique_id)
+        return build is not None and build.inputs == now
+
     def reason(self) -> str | Result:
         """Return why the node must be built, or else its result."""
         if found := self._barred() or self._code_change():
             return found
+        if not self._policy.is_trusted and (found := self._doubts.of_template(self._watch)):
+            return found  # it may not have done so for the last build
         assert self._last is not None
-        last, now = self._last, self._inputs(self._versions)
+        last, now = self._last, self._relations.inputs(self._versions)
         if found := self._own_change(last) or self._input_doubt(now):
             return found
         if now.keys() != last.inputs.keys():
@@ -120,6 +132,8 @@ class Check:
         """Return the doubt that no config overrules."""
         if self._context.invocation.empty or self._context.invocation.sample:
             return "the run takes only some rows"
+        if self._node.materialized in self._support.unchecked_materializations:
+            return "its rows are kept outside the warehouse"
         if self._node.is_microbatch:
             return "its batches depend on the run's dates"
         return "its config says `reuse: false`" if self._policy.is_off else None
@@ -137,9 +151,9 @@ class Check:
         return None
 
     def _own_change(self, last: Build) -> str | None:
-        if not self._own_name:
+        if not self._relations.own_name:
             return None
-        own, traits = self._own()
+        own, traits = self._relations.own(self._versions)
         if own is None:
             return "its relation is missing"
         # Others may add to it, as an on-run-end hook's grants do, unless it says who may read it.
@@ -170,40 +184,68 @@ class Check:
 
     def _doubt_before(self) -> str | None:
         found = self._doubts.of_text(self._node, self._sql, self._watch)
-        found = found or next((f"it calls {key}" for key in self._parents if key not in self._names), None)
+        functions = sorted(self._relations.parents.keys() - self._relations.names)
+        found = found or next((f"it calls {key}" for key in functions), None)
         return self._never() or (None if self._policy.is_trusted else found)
 
     def _input_doubt(self, inputs: dict[str, Version]) -> str | None:
         return next((version.doubt for version in inputs.values() if version.doubt), None)
 
+    def _record_with_build(
+        self, before: Described | None, inputs: dict[str, Version], started: float
+    ) -> None:
+        """Record the build in its transaction, unless readers would then wait for the scans."""
+        if not self._session.in_transaction or not self._support.can_check_before_commit(before):
+            return
+        with watching(None), self._support.undone_if_refused():
+            uncommitted = self._versions.fresh()
+            build = self._observed(None, inputs, started, uncommitted)
+            self._builds.write(self._session, {self._node.unique_id: build})
+            self._committed = build, uncommitted
+
     def _record(
-        self, result: Result, doubt: str | None, inputs: dict[str, Version], seconds: float
+        self, result: Result, doubt: str | None, inputs: dict[str, Version], started: float
     ) -> dict[str, list[str]]:
         """Record a good build. Returns the tables that a test has not passed on before."""
+        key, last = self._node.unique_id, self._last
         if result.failed or result.is_withheld:
             return {}
-        context, watch, last = self._context, self._watch, self._last
+        if self._committed:
+            build, seen = self._committed
+            self._builds.remember(key, build)
+            self._versions.take_rows(seen, self._relations.own_name)
+            return {}
         try:
             self._session.rollback()
-            doubt = doubt or (None if self._policy.is_trusted else self._doubts.of_build(self._node, watch))
             doubt = "it warned" if result.status == "warn" else doubt
-            # A row may have come and gone while the build read its table, and left no trace.
-            if context.is_resumed or (
-                not doubt
-                and not self._is_test
-                and self._inputs(Versions(context.warehouse.dialect, self._versions.growing)) != inputs
-            ):
-                inputs = {key: replace(version, rows="") for key, version in inputs.items()}
-                self._versions.forget()
-            own, traits = self._own() if self._own_name and not doubt else (None, [])
+            build = self._observed(doubt, inputs, started, self._versions)
         except WarehouseError as error:
-            log.warning(
-                "%s will be built again, since it could not be recorded: %s", self._node.unique_id, error
-            )
+            log.warning("%s will be built again, since it could not be recorded: %s", key, error)
             return {}
+        if not self._is_test:
+            self._builds.save(self._session, key, build)
+            return {}
+        self._builds.save_test(self._session, key, build, self._relations.names)
+        new = [key for key, version in inputs.items() if not last or last.inputs.get(key) != version]
+        return {FIRST_PASS_KEY: new} if new else {}
+
+    def _observed(
+        self, doubt: str | None, inputs: dict[str, Version], started: float, versions: Versions
+    ) -> Build:
+        """Return the record of the build that has just ended, from the `inputs` as they were before it."""
+        context, watch, relations = self._context, self._watch, self._relations
+        seconds = time.monotonic() - started
+        doubt = doubt or (None if self._policy.is_trusted else self._doubts.of_build(self._node, watch))
+        # A row may have come and gone while the build read its table, and left no trace.
+        if context.is_resumed or (
+            not doubt and not self._is_test and relations.inputs(versions.fresh()) != inputs
+        ):
+            inputs = of_unknown_rows(inputs)
+            self._versions.forget()
+        own, traits = relations.own(versions) if relations.own_name and not doubt else (None, [])
         used = sorted(watch.inputs)
         own_keys = [key for key in used if not key.startswith((f"macro:{BUILT_IN}.", "argument:"))]
-        build = Build(
+        return Build(
             invocation=context.invocation.id,
             at=time.time(),
             seconds=round(seconds, 3),
@@ -218,30 +260,6 @@ class Check:
             or "revoke" in " ".join(watch.hook_statements).lower(),
             above=self._above,
             origin=digest(self._code, self._above, values_of(context, own_keys))[:16],
-            reads_itself=self._doubts.reads_itself,
+            reads_itself=not doubt and self._doubts.reads_itself(self._node, self._sql),
             doubt=doubt,
         )
-        self._builds.save(self._session, self._node.unique_id, build)
-        new = [key for key, version in inputs.items() if not last or last.inputs.get(key) != version]
-        return {FIRST_PASS_KEY: new} if self._is_test and new else {}
-
-    def _inputs(self, versions: Versions) -> dict[str, Version]:
-        return {key: versions.as_input(self._support, self._names[key]) for key in sorted(self._names)}
-
-    def _own(self) -> tuple[Version | None, list[str]]:
-        if (relation := self._versions.describe(self._support, self._own_name)) is None:
-            return None, []
-        own = self._versions.own(self._support, relation)
-        if relation.expires:
-            own = replace(own, doubt="its relation expires, unless a build renews it")
-        if self._node.pointer:
-            name = self._name_of(replace(self._node, alias=self._node.pointer))
-            pointer = self._versions.describe(self._support, name)
-            own = replace(own, shape=digest(own.shape, pointer and pointer.view_sql)[:16])
-        lines = self._support.traits(relation) if has_extras(self._node) else ()
-        return own, sorted(line[0] + digest(line)[:10] for line in lines)
-
-    def _name_of(self, node: Node) -> Name:
-        relations = self._context.relations
-        is_own = node.unique_id == self._node.unique_id
-        return self._versions.name_of(relations.to_write(node) if is_own else relations.whole(node))

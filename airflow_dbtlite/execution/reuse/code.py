@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import os
+import re
 from collections.abc import Iterable
 
 from airflow_dbtlite.manifest.cache import digest
@@ -14,6 +16,7 @@ from airflow_dbtlite.templating.context.running import RunContext
 
 # A build does not read these, unless its hooks do.
 _DESCRIPTIVE = frozenset({"meta", "tags", "docs", "group", "access", "state", "freshness", "wap"})
+_VARIABLE = re.compile(r"""\b(env_)?var\(\s*["']([^"']+)""")
 
 
 def has_extras(node: Node) -> bool:
@@ -25,17 +28,28 @@ def has_extras(node: Node) -> bool:
 def static_code(context: RunContext, node: Node, prints: Fingerprints, *, with_ancestors: bool) -> str:
     """Cover the node's files, and the macros that they name."""
     manifest = context.run.manifest
-    config = {key: value for key, value in node.config.items() if key not in _DESCRIPTIVE}
+
+    def code_of(each: Node) -> str:
+        config = {key: value for key, value in each.config.items() if key not in _DESCRIPTIVE}
+        if each.resource_type != "seed":
+            return digest(prints.code(each), config)
+        with (manifest.project_dir / manifest.settings.file_of(each)).open("rb") as file:
+            return digest(prints.code(each), config, hashlib.file_digest(file, "sha256").hexdigest())
+
     described = (node.config, node.description, node.columns, node.details.get("constraints"))
     above = lineage(node, manifest, lambda other: with_ancestors or other is node or other.is_ephemeral)
-    code = sorted(prints.code(n) for n in above if with_ancestors or n is node or n.is_ephemeral)
-    parts: list[object] = [code, config, described if has_extras(node) else None, node.pointer]
-    if node.resource_type == "seed":
-        with (manifest.project_dir / manifest.settings.file_of(node)).open("rb") as file:
-            parts.append(hashlib.file_digest(file, "sha256").hexdigest())
-    elif node.resource_type == "test":
-        parts.append(context.invocation.store_failures)
-    return digest(parts)[:16]
+    code = sorted(code_of(n) for n in above if with_ancestors or n is node or n.is_ephemeral)
+    stores = context.invocation.store_failures if node.resource_type == "test" else None
+    return digest(code, described if has_extras(node) else None, node.pointer, stores)[:16]
+
+
+def granting_hooks(context: RunContext, prints: Fingerprints) -> str:
+    """Cover the project's own on-run-end hooks that grant. Only a build takes back what they gave before."""
+    hooks = context.run.manifest.of_type("operation")
+    own = (hook for hook in hooks if "on-run-end" in hook.tags and hook.package_name == context.settings.name)
+    texts = [text for hook in own if "grant" in (text := prints.text_reached_by(hook)).lower()]
+    named = (found for text in texts for found in _VARIABLE.findall(text))
+    return digest(texts, [(os.environ if is_env else context.vars).get(name) for is_env, name in named])
 
 
 def values_of(context: RunContext, keys: Iterable[str]) -> str:
@@ -50,6 +64,8 @@ def values_of(context: RunContext, keys: Iterable[str]) -> str:
             return is_defined and context.engine.macros.load(package, macro).macro_sql
         if kind == "var":
             return context.vars.get(name)
+        if kind == "selected_resources":
+            return sorted(context.invocation.selected())
         if kind == "graph":
             return manifest.edition
         if kind == "target" and name != "*":

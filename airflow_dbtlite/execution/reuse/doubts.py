@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from airflow_dbtlite.execution.reuse.reads import reads_of, volatile_part
+from airflow_dbtlite.execution.reuse.reads import Reads, called_in, reads_of, volatile_part
 from airflow_dbtlite.execution.reuse.versions import Versions
 from airflow_dbtlite.manifest.nodes import Node
 from airflow_dbtlite.templating.context.running import RunContext
@@ -14,6 +14,7 @@ from airflow_dbtlite.warehouses.versions import Name, VersionSupport
 # The built-in macros write these configs into their statements.
 _SQL_CONFIGS = "incremental_predicates predicates unique_key updated_at check_cols fail_calc warn_if error_if"
 _QUERIES = ("select", "with", "(", "show", "describe", "desc", "explain", "values", "from", "begin", "commit")
+_WRITES = frozenset({"into", "update", "delete"})  # such as within `with`
 
 
 class Doubts:
@@ -29,34 +30,32 @@ class Doubts:
     ) -> None:
         self._dialect, self._support, self._versions = context.warehouse.dialect, support, versions
         self._declared, self._own = list(declared), own
-        self.reads_itself = False
+        self._read: dict[str, Reads] = {}
 
     def of_text(self, node: Node, sql: str, watch: Watch) -> str | None:
         """Return the first doubt about all that is known before the build."""
         if node.language != "sql":
             return "it is a Python model"
-        split = self._dialect.split_statements
-        # What a query gave the template shows in the SQL. A write would be left out of a comparison.
-        if any(verb not in _QUERIES for text in watch.compile_statements for verb, _ in split(text)):
-            return "its template writes to the warehouse"
-        for key in _SQL_CONFIGS.split():
-            value = node.config.get(key) or ()
-            text = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-            words = [token[0] for token in self._dialect.tokens(text)]
-            found = (
-                "has a query"
-                if "select" in map(str.lower, words)
-                else volatile_part(words, type(self._support))
-            )
-            if found:
-                return f"its `{key}` {found}"
-        header = self._of_sql(node.config.get("sql_header") or "")
-        self.reads_itself = False
-        if found := header or self._of_sql(sql):
+        if found := self.of_template(watch) or self._of_configs(node):
+            return found
+        if found := self._of_sql(node.config.get("sql_header") or "") or self._of_sql(sql):
             return f"its SQL {found}"
-        if self.reads_itself and node.materialized != "incremental":
+        if node.materialized != "incremental" and self.reads_itself(node, sql):
             return "its SQL reads its own relation"
         return _of_values(watch.inputs)
+
+    def of_template(self, watch: Watch) -> str | None:
+        """What a query gave the template shows in the SQL. A write would be left out of a comparison."""
+        calls = set[str]()
+        for verb, text in (
+            s for sql in watch.compile_statements for s in self._dialect.split_statements(sql)
+        ):
+            words = self._words(text)
+            if verb not in _QUERIES or not _WRITES.isdisjoint(map(str.lower, words)):
+                return "its template writes to the warehouse"
+            calls |= called_in(words, self._dialect)
+        writing = self._support.writing_calls(calls) if calls else ()
+        return next((f"its template calls {name}(), which may write" for name in writing), None)
 
     def of_build(self, node: Node, watch: Watch) -> str | None:
         """Return the first doubt about what the build was seen to do."""
@@ -67,29 +66,61 @@ class Doubts:
             # The hook may take another branch next time.
             if not is_found or not any(self._is_same(name, known) for known in (self._own, *self._declared)):
                 return f"a hook asked whether {relation} exists"
-        reads_itself = self.reads_itself
-        found = next(filter(None, (self._of_hook(node, sql) for sql in watch.hook_statements)), None)
-        self.reads_itself = reads_itself
+        statements = (s for sql in watch.hook_statements for s in self._dialect.split_statements(sql))
+        found = next(filter(None, (self._of_hook(node, verb, text) for verb, text in statements)), None)
         return f"a hook {found}" if found else _of_values(watch.inputs)
 
-    def _of_hook(self, node: Node, sql: str) -> str | None:
+    def reads_itself(self, node: Node, sql: str) -> bool:
+        """Where an incremental model's SQL cannot be followed to its end, having the name is enough."""
+        if node.language == "sql" and not (reads := self._reads(sql)).doubt:
+            return any(self._is_same(table, self._own) for table in reads.tables)
+        is_named = bool(self._own) and self._own[-1].strip('"`').lower() in sql.lower()
+        return node.materialized == "incremental" and is_named
+
+    def _of_configs(self, node: Node) -> str | None:
+        for key in _SQL_CONFIGS.split():
+            value = node.config.get(key) or ()
+            text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            words = self._words(text)
+            found = (
+                "has a query"
+                if "select" in map(str.lower, words)
+                else volatile_part(words, type(self._support))
+            )
+            if not found and "(" in words and text != "count(*)":
+                found = self._of_sql(f"select {'0 ' * key.endswith('_if')}{text}")
+            if found:
+                return f"its `{key}` {found}"
+        return None
+
+    def _of_hook(self, node: Node, verb: str, sql: str) -> str | None:
+        if found := self._of_sql(sql):
+            return found
+        reads = self._reads(sql)
+        others = [name for name in reads.written if not self._is_same(name, self._own)]
+        # A row of constants is taken for a log of the builds, which a reused node has no place in.
+        if others and (reads.tables or verb == "create"):
+            return f"fills {'.'.join(others[0])}, which may have been emptied or dropped"
+        changes_rows = verb in ("update", "delete", "merge", "with", "insert")
         keeps_rows = node.materialized in ("incremental", "snapshot")
-        for verb, text in self._dialect.split_statements(sql):
-            self.reads_itself = False
-            if found := self._of_sql(text):
-                return found
-            if keeps_rows and self.reads_itself and verb in ("update", "delete", "merge", "with"):
-                return "may change its rows again with each run"
+        if keeps_rows and changes_rows and any(self._is_same(table, self._own) for table in reads.tables):
+            return "may change its rows again with each run"
         return None
 
     def _of_sql(self, sql: str) -> str | None:
-        reads = reads_of(sql, self._dialect, type(self._support))
+        reads = self._reads(sql)
         for table in reads.tables:
-            if self._is_same(table, self._own):
-                self.reads_itself = True
-            elif not any(self._is_same(table, name) for name in self._declared):
+            if not any(self._is_same(table, name) for name in (self._own, *self._declared)):
                 return f"reads {'.'.join(table)}, which it does not declare"
-        return reads.doubt or self._versions.unsafe_call(self._support, reads)
+        return reads.doubt or self._versions.unsafe_call(self._support, reads, sql)
+
+    def _reads(self, sql: str) -> Reads:
+        if sql not in self._read:
+            self._read[sql] = reads_of(sql, self._dialect, type(self._support))
+        return self._read[sql]
+
+    def _words(self, sql: str) -> list[str]:
+        return [token[0] for token in self._dialect.tokens(sql)]
 
     def _is_same(self, written: Name, name: Name) -> bool:
         if written == name:

@@ -38,6 +38,7 @@ class Reads(Struct, frozen=True):
     calls: list[str] = []  # each word before a parenthesis
     unknown_calls: list[str] = []  # the functions that the parser does not know
     doubt: str | None = None  # a phrase such as "reads current_date"
+    written: list[Name] = []  # the tables that it inserts into, and the views that it creates
 
 
 def reads_of(sql: str, dialect: Dialect, support: type[VersionSupport]) -> Reads:
@@ -55,7 +56,7 @@ def _parser_edition() -> object:
 
 
 def _reads_of(sql: str, dialect: Dialect, support: type[VersionSupport]) -> Reads:
-    tables: list[Name] = []
+    tables, written = list[Name](), list[Name]()
     calls, unknown = set[str](), set[str]()
     for verb, text in dialect.split_statements(sql):
         words = [token[0] for token in dialect.tokens(text)]
@@ -64,13 +65,12 @@ def _reads_of(sql: str, dialect: Dialect, support: type[VersionSupport]) -> Read
             continue
         if doubt := volatile_part(words, support):
             return Reads(doubt=doubt)
-        named = (word for word, after in pairwise(words) if after == "(")
-        calls.update(dialect.folded(word) for word in named if re.match(r'[\w"]', word))
+        calls.update(called_in(words, dialect))
         is_plain = verb in _READ_NOTHING or (verb in ("create", "drop") and "".join(keys[1:2]) in _ATTACHED)
         if is_plain and "select" not in keys:
             continue
         try:
-            found, functions = _parsed(text, support.parser)
+            found, functions, target = _parsed(text, support.parser)
         except ValueError:
             return Reads(doubt=f"has a `{verb}` statement that the SQL parser cannot follow")
         if any(
@@ -80,8 +80,14 @@ def _reads_of(sql: str, dialect: Dialect, support: type[VersionSupport]) -> Read
         ):
             return Reads(doubt="reads a file")  # whose address may hold a key
         tables += found
+        written += target
         unknown.update(functions)
-    return Reads(tables, sorted(calls), sorted(unknown))
+    return Reads(tables, sorted(calls), sorted(unknown), written=written)
+
+
+def called_in(words: Sequence[str], dialect: Dialect) -> set[str]:
+    named = (word for word, after in pairwise(words) if after == "(")
+    return {dialect.folded(word) for word in named if re.match(r'[\w"]', word)}
 
 
 def volatile_part(words: Sequence[str], support: type[VersionSupport]) -> str | None:
@@ -113,8 +119,8 @@ def _has_two_arguments(keys: Sequence[str]) -> bool:
     return depth > 0
 
 
-def _parsed(sql: str, parser: str) -> tuple[list[Name], list[str]]:
-    """Return the tables that a statement reads, and its unknown functions. Raises ValueError."""
+def _parsed(sql: str, parser: str) -> tuple[list[Name], list[str], list[Name]]:
+    """Return what a statement reads, its unknown functions, and what it fills. Raises ValueError."""
     import sqlglot
     from sqlglot import exp
 
@@ -145,7 +151,7 @@ def _parsed(sql: str, parser: str) -> tuple[list[Name], list[str]]:
         for dot in tree.find_all(exp.Dot)
         if isinstance(dot.expression, exp.Func)
     ]
-    return tables, unknown
+    return tables, unknown, [tuple(part.sql(parser) for part in written.parts)] if written else []
 
 
 def _is_cte(table: exp.Table) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
@@ -22,6 +22,11 @@ class Version(Struct, frozen=True, array_like=True):
     doubt: str | None = None  # why it may change with no change of these
 
 
+def of_unknown_rows(inputs: Mapping[str, Version]) -> dict[str, Version]:
+    """Return versions that no relation will be found to have."""
+    return {key: Version(version.shape, "", version.doubt) for key, version in inputs.items()}
+
+
 class Versions:
     """Finds versions, and remembers them until the run builds something. Safe to share among threads."""
 
@@ -33,6 +38,18 @@ class Versions:
         self._rows: dict[tuple[str, bool], str | None] = {}
         self._changes: Counter[str] = Counter()
         self._is_unsafe: dict[str, bool] = {}
+        self._bare_calls: Collection[str] | None = None
+
+    def fresh(self) -> Versions:
+        """Return a finder that remembers no relation yet, and keeps what it finds to itself."""
+        other = Versions(self._dialect, self.growing)
+        other._is_unsafe, other._bare_calls = self._is_unsafe, self._bare_calls
+        return other
+
+    def take_rows(self, other: Versions, name: Name) -> None:
+        """Keep what another finder saw of a table just before its build committed, which saves a scan."""
+        if (table := other._described.get(name)) and (key := (table.name, False)) in other._rows:
+            self._rows[key] = other._rows[key]
 
     def name_of(self, relation: Relation) -> Name:
         return tuple(token[0] for token in self._dialect.tokens(relation.render()) if token[0] != ".")
@@ -65,12 +82,15 @@ class Versions:
             known[name] = self._find(support, name, depth)
         return known[name]
 
-    def unsafe_call(self, support: VersionSupport, reads: Reads) -> str | None:
+    def unsafe_call(self, support: VersionSupport, reads: Reads, sql: str) -> str | None:
         if new := [name for name in {*reads.calls, *reads.unknown_calls} if name not in self._is_unsafe]:
             unsafe = {name.lower() for name in support.unsafe_calls(new, set(new) & set(reads.unknown_calls))}
             self._is_unsafe.update({name: name.lower() in unsafe for name in new})
-        found = (name for name in (*reads.calls, *reads.unknown_calls) if self._is_unsafe[name])
-        return next((f"calls {name}(), which may depend on more than its arguments" for name in found), None)
+        if self._bare_calls is None:
+            self._bare_calls = support.bare_calls()
+        found = [f"{name}()" for name in (*reads.calls, *reads.unknown_calls) if self._is_unsafe[name]]
+        found += (name for name in self._bare_calls if name.lower() in sql.lower())
+        return next((f"calls {name}, which may depend on more than its arguments" for name in found), None)
 
     def _find(self, support: VersionSupport, name: Name, depth: int) -> Version:
         if (relation := self.describe(support, name)) is None or depth > DEEPEST_VIEW:
@@ -88,7 +108,7 @@ class Versions:
         reads = reads_of(text, self._dialect, type(support))
         names = [(*relation.home[: max(3 - len(table), 0)], *table) for table in reads.tables]
         below = [self.as_input(support, name, depth=depth + 1) for name in sorted(set(names))]
-        doubt = reads.doubt or self.unsafe_call(support, reads)
+        doubt = reads.doubt or self.unsafe_call(support, reads, text)
         return Version(
             digest(relation.name, relation.shape, text, [version.shape for version in below])[:16],
             digest([version.rows for version in below])[:16],

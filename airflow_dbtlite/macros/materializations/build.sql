@@ -3,7 +3,7 @@
   `rebuilds` tells whether that step replaces an existing relation of the target's type. By default a full refresh does.
 #}
 {% macro _with_hooks(kind, target_relation, rebuilds=none) %}
-  {# Without transactions, a failed attempt may have got as far as its write. The pre-hooks went before that. #}
+  {# A failed attempt may have got past its write, and kept it. The pre-hooks went before that. #}
   {% set earlier = adapter.earlier_write() %}
   {% if earlier is none %}
     {% do _run_outside_hooks(kind, pre_hooks) %}
@@ -14,6 +14,7 @@
   {% do caller() if earlier is none else store_result('main', earlier) %}
   {% set ignored = [] if not post_hooks or _has_outside_hooks(kind) else post_hooks | selectattr('transaction', 'false') | list %}
   {% set hooks = adapter.wap_audit(post_hooks | reject('in', ignored) | list) %}
+  {% do adapter.note_written() %}
   {% set is_new = (should_full_refresh() if rebuilds is none else rebuilds)
     or existing_relation is none or existing_relation.type != target_relation.type %}
   {# A view has no indexes, and a materialized view's are part of its definition. #}
@@ -31,6 +32,7 @@
   {% endfor %}
   {% do adapter.note_built() if not post_hooks | selectattr('transaction', 'false') | list %}
   {% do adapter.commit() %}
+  {% do adapter.note_written() %}{# If that could not be done in the transaction. #}
   {% do _run_outside_hooks(kind, (hooks or []) + ignored) %}
 {% endmacro %}
 

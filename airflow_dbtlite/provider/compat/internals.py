@@ -68,6 +68,12 @@ def keep_outlets(task: Any, keeps: Callable[[Any], bool]) -> None:
     task.outlets = list(filter(keeps, task.outlets))
 
 
+def call_on_success(task: Any, callback: Callable[[sdk.Context], object]) -> None:
+    """Add a callback while a task runs. Airflow 3 calls it once the success is stored, and 2 just before."""
+    others = task.on_success_callback or []
+    task.on_success_callback = [callback, *(others if isinstance(others, list | tuple) else [others])]
+
+
 def is_dag_processor() -> bool:
     """Tell Airflow's DAG processor, or a worker, from a user's own import of a DAG file."""
     if not sdk.AIRFLOW_3:

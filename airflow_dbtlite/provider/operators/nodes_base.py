@@ -34,6 +34,7 @@ from airflow_dbtlite.provider.run.task_run import TaskRun
 
 if TYPE_CHECKING:
     from airflow_dbtlite.execution.packs.attempt import PackAttempt
+    from airflow_dbtlite.execution.packs.progress import Progress
     from airflow_dbtlite.execution.runner import Runner
     from airflow_dbtlite.templating.context.running import RunContext
     from airflow_dbtlite.warehouses.base import Session
@@ -138,8 +139,19 @@ class NodesOperator(ProjectOperator):
             raise
         yield attempt, report()
         if is_last and attempt.is_whole:
+            self._forget(context, progress)
+
+    def _forget(self, context: sdk.Context, progress: Progress) -> None:
+        """Delete the notes. Those of appends stay until Airflow knows that no retry is needed."""
+
+        def clear(context: sdk.Context, but: Sequence[str] = ()) -> None:
             with self._runner(context) as runner:
-                _keep_record(runner, progress.clear)
+                _keep_record(runner, partial(progress.clear, but=but))
+
+        appenders = progress.appenders()
+        clear(context, [OWNER, *appenders] if appenders else ())
+        if appenders:
+            internals.call_on_success(self, clear)
 
 
 def _disown_deleted_run(operation: RunContext, run_key: str, context: sdk.Context) -> None:

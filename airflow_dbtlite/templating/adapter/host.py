@@ -23,7 +23,9 @@ class Host(Protocol):
     node: Node | None
     session: Session | None  # None while parsing
     audit: Any  # of a `wap` build, or None
-    on_built: Callable[[], object] | None  # notes the build, in its transaction
+    on_written: Callable[[], object] | None  # notes that the rows are written
+    on_built: dict[str, Callable[[], object]]  # each notes the build in its transaction, and is then removed
+    is_resumed: bool  # an earlier attempt wrote the rows
     ends_build: bool  # false for a batch that is not the last
 
     @property

@@ -102,7 +102,7 @@ class BoundMacro(PlainCallable):
         try:
             if (watch := WATCH.get()) is None:
                 return function(*args, **kwargs)
-            for name in ("modules", "graph") if macro.name == RUN_HOOKS else ():
+            for name in ("modules", "graph", "selected_resources") if macro.name == RUN_HOOKS else ():
                 context.values.pop(name, None)  # so that a hook's use of it is seen
             with watch.calling(macro):
                 return function(*args, **kwargs)
@@ -143,7 +143,7 @@ class MacroContext(ValueScope, ABC):
     audit: Any = None
     ends_build = True
     is_resumed = False  # an earlier attempt wrote the table, from the inputs as they were then
-    on_built: Callable[[], object] | None = None
+    on_written: Callable[[], object] | None = None
     var_advice = (
         "Add it under `vars` in dbt_project.yml, pass it with --vars or the DAG's `vars`, or give a default."
     )
@@ -160,6 +160,7 @@ class MacroContext(ValueScope, ABC):
         self.warehouse = engine.warehouse
         self.relations = RelationResolver(engine.relation_of, is_empty=self.invocation.empty)
         self.written: str | None = None  # the main statement, for target/run
+        self.on_built: dict[str, Callable[[], object]] = {}
         self.stack: list[str] = []
         self.called: dict[str, None] = {}  # the macros that the node's own text called, in order
         self._bound: dict[str, BoundMacro] = {}

@@ -44,6 +44,9 @@ def _write_name(adapter: Any, relation: Relation) -> str | None:
 def earlier_write(adapter: Any) -> Response | None:
     """Return the response of the job by which an earlier attempt has written the node's table."""
     session, host = _session(adapter), adapter._host
+    if host.is_resumed:  # as a pack has noted
+        host.call("_bq_protect", host.lookup("this"))
+        return Response("written by an earlier attempt")
     is_rebuilt = host.config.get("materialized") in ("table", "seed") or (
         host.config.get("materialized") == "incremental" and host.call("should_full_refresh")
     )

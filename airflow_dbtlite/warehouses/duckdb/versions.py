@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from functools import cached_property
 
 from airflow_dbtlite.warehouses.duckdb.dialect import DIALECT, quote_name, quote_text
 from airflow_dbtlite.warehouses.versions import Described, Name, Rows, VersionSupport
@@ -28,8 +29,14 @@ where lower(function_name) in ({}) and (
 
 class DuckDBVersions(VersionSupport):
     parser = "duckdb"
-    volatile_words = frozenset({"user", "current_catalog"})
-    volatile_calls = frozenset({"age", "today", "getenv", "getvariable", "current_setting", "glob"})
+    volatile_words = frozenset(
+        {"user", "current_catalog", '"current_date"', '"current_time"', '"current_timestamp"'}
+    )
+    volatile_calls = frozenset(
+        {"age", "today", "getenv", "getvariable", "current_setting", "glob"}
+        | {"enum_first", "enum_last", "enum_range", "enum_range_boundary"}
+    )
+    unchecked_materializations = frozenset({"external"})
 
     def describe(self, name: Name) -> Described | None:
         if len(name) < 2:
@@ -47,8 +54,14 @@ class DuckDBVersions(VersionSupport):
         return None
 
     def rows(self, table: Described) -> Rows | None:
-        row = "cast(dbtlite_row as varchar)" if _LOOSE_TYPES.search(table.shape) else "dbtlite_row"
+        is_loose = _LOOSE_TYPES.search(table.shape) or self._has_collation
+        row = "encode(cast(dbtlite_row as varchar))" if is_loose else "dbtlite_row"
         return self.try_query(f"select count(*), sum(hash(hash({row}))) from {table.name} dbtlite_row")
+
+    @cached_property
+    def _has_collation(self) -> bool:
+        """A hash follows the default collation, under which 'a' may equal 'A'."""
+        return self.try_query("select current_setting('default_collation')") != [("",)]
 
     def traits(self, relation: Described) -> list[str]:
         def is_it(column: str) -> str:
@@ -67,7 +80,8 @@ class DuckDBVersions(VersionSupport):
         return [line for (line,) in self.try_query(sql) or () if line]
 
     def settings(self) -> Rows | None:
-        names = "'TimeZone', 'Calendar', 'default_collation', 'default_null_order', 'integer_division'"
+        names = "'TimeZone', 'Calendar', 'integer_division'"
+        names += ", 'default_collation', 'default_order', 'default_null_order'"
         return self.try_query(
             f"select version(), value from duckdb_settings() where name in ({names}) order by name"
         )
@@ -75,3 +89,6 @@ class DuckDBVersions(VersionSupport):
     def unsafe_calls(self, names: Collection[str], unknown: Collection[str]) -> Collection[str]:
         found = self.try_query(_UNSAFE.format(", ".join(quote_text(name.lower()) for name in names)))
         return names if found is None else [name for (name,) in found]
+
+    def can_check_before_commit(self, before: Described | None) -> bool:
+        return True

@@ -126,7 +126,7 @@ class PostgresSession(Session):
     def version_support(self) -> VersionSupport:
         from airflow_dbtlite.warehouses.postgres.versions import PostgresVersions
 
-        return PostgresVersions(self.try_query)
+        return PostgresVersions(self.try_query, self._query)
 
     def mark_borrowing(self, view: Relation) -> None:
         self.execute(MARK_BORROWING.format(view.render()))

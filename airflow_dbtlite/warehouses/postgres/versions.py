@@ -6,10 +6,13 @@ each delete takes one away. No column is read.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 
+from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.warehouses.postgres.dialect import quote_text
-from airflow_dbtlite.warehouses.versions import Described, Name, Rows, VersionSupport
+from airflow_dbtlite.warehouses.postgres.transaction import BLOCKS_READERS, savepoint
+from airflow_dbtlite.warehouses.versions import Described, Name, Rows, TryQuery, VersionSupport
 
 _DESCRIBE = """
 with recursive family as (
@@ -37,7 +40,8 @@ with own as (select * from pg_class where oid = to_regclass({}))
 select 'grant ' || item from own, unnest(relacl::text[]) item
 union all select 'grant ' || attname || item
   from own join pg_attribute on attrelid = own.oid, unnest(attacl::text[]) item
-union all select format('option %s %s %s', relowner, relrowsecurity, reloptions) from own
+union all select format('option %s %s %s %s', relowner, relrowsecurity, relforcerowsecurity, reloptions)
+  from own
 union all select 'index ' || indexrelid from own join pg_index on indrelid = own.oid
 union all select 'constraint ' || k.oid from own join pg_constraint k on conrelid = own.oid
 union all select 'not null ' || attname
@@ -54,9 +58,29 @@ where proname = any (array[{}]::name[]) and case
   when pronamespace <> 'pg_catalog'::regnamespace then provolatile <> 'i' or not exists (
     select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')
   else provolatile = 'v'
-    or provolatile = 's' and proname ~ '^(pg_|has_|txid_|inet_|to_reg)|_to_xml|_description$'
+    or provolatile = 's' and proname ~ '^(pg_|has_|txid_|inet_|to_reg|enum_)|_to_xml|_description$'
 end
 """
+# `row.label` calls label(row).
+_BARE_CALLS = """
+with own as (
+  select oid, proname, proargtypes, pronargs, provolatile from pg_proc p
+  where oid >= 16384 and not exists (
+    select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e'))
+select '.' || proname from own join pg_type t on t.oid = proargtypes[0] where pronargs = 1 and typtype = 'c'
+union select oprname from own join pg_operator on oprcode = own.oid where provolatile <> 'i'
+"""
+_SETTINGS = (
+    *(
+        "timezone",
+        "datestyle",
+        "intervalstyle",
+        "search_path",
+        "server_version",
+        "default_text_search_config",
+    ),
+    *("lc_numeric", "lc_time", "lc_monetary", "extra_float_digits", "bytea_output"),
+)
 
 
 class PostgresVersions(VersionSupport):
@@ -64,6 +88,10 @@ class PostgresVersions(VersionSupport):
     reads_times_from_text = True
     volatile_words = frozenset({"user", "current_catalog", "regclass"})
     volatile_calls = frozenset({"age", "transaction_timestamp", "statement_timestamp", "current_setting"})
+
+    def __init__(self, try_query: TryQuery, query: Callable[[str], object]) -> None:
+        super().__init__(try_query)
+        self._query = query
 
     def describe(self, name: Name) -> Described | None:
         for found, shape, identity, view_sql, is_foreign, is_guarded in (
@@ -80,9 +108,27 @@ class PostgresVersions(VersionSupport):
         return [line for (line,) in self.try_query(_TRAITS.format(quote_text(relation.name))) or ()]
 
     def settings(self) -> Rows | None:
-        names = ("timezone", "datestyle", "intervalstyle", "search_path", "lc_numeric", "server_version")
-        return self.try_query(f"select {', '.join(f'current_setting({name!r})' for name in names)}")
+        return self.try_query(f"select {', '.join(f'current_setting({name!r})' for name in _SETTINGS)}")
 
     def unsafe_calls(self, names: Collection[str], unknown: Collection[str]) -> Collection[str]:
         found = self.try_query(_UNSAFE.format(", ".join(map(quote_text, names))))
         return names if found is None else [name for (name,) in found]
+
+    def bare_calls(self) -> Collection[str]:
+        return [text for (text,) in self.try_query(_BARE_CALLS) or ()]
+
+    def writing_calls(self, names: Collection[str]) -> Collection[str]:
+        listed = ", ".join(map(quote_text, names))
+        found = self.try_query(
+            f"select proname from pg_proc where proname in ({listed}) and provolatile = 'v'"
+        )
+        return names if found is None else [name for (name,) in found]
+
+    def can_check_before_commit(self, before: Described | None) -> bool:
+        """A relation that is replaced, or whose columns change, is locked until the commit."""
+        return before is None or self.try_query(BLOCKS_READERS.format(quote_text(before.name))) == []
+
+    @contextmanager
+    def undone_if_refused(self) -> Iterator[None]:
+        with suppress(WarehouseError), savepoint(self._query):
+            yield

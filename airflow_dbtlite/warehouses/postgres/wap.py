@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.warehouses.postgres.dialect import quote_text
 from airflow_dbtlite.warehouses.postgres.rebuild.dependents import Query
 from airflow_dbtlite.warehouses.postgres.rebuild.refill import read_shape
 from airflow_dbtlite.warehouses.postgres.rebuild.rows import copy_rows
 from airflow_dbtlite.warehouses.postgres.relation import sql_name
+from airflow_dbtlite.warehouses.postgres.transaction import BLOCKS_READERS, savepoint
 from airflow_dbtlite.warehouses.relation import Relation
 from airflow_dbtlite.warehouses.wap import WapSupport
 
@@ -23,10 +23,6 @@ from pg_class
 where (oid = to_regclass({0}) or oid in (select relid from pg_partition_tree(to_regclass({0}))))
   and current_setting('track_counts')::boolean
 order by oid
-"""
-_BLOCKS = """
-select from pg_locks
-where pid = pg_backend_pid() and mode = 'AccessExclusiveLock' and relation = to_regclass({})
 """
 _OLD_READS = """
 select
@@ -107,17 +103,11 @@ class PostgresWap(WapSupport):
 
     @contextmanager
     def contained(self, *, undo: bool = False) -> Iterator[None]:
-        rollback, release = "rollback to savepoint dbtlite_wap;", "release savepoint dbtlite_wap"
-        self._query("savepoint dbtlite_wap")
-        try:
+        with savepoint(self._query, undo=undo):
             yield
-        except (CompileError, WarehouseError):
-            self._query(rollback + release)
-            raise
-        self._query(rollback * undo + release)
 
     def row_changes(self, table: Relation) -> object:
         return self._query(_ROW_CHANGES.format(quote_text(sql_name(table)))) or None
 
     def blocks_readers(self, relation: Relation) -> bool:
-        return bool(self._query(_BLOCKS.format(quote_text(sql_name(relation)))))
+        return bool(self._query(BLOCKS_READERS.format(quote_text(sql_name(relation)))))

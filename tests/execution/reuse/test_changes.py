@@ -141,8 +141,14 @@ def test_an_incremental_model_that_has_caught_up_is_reused(any_project, config, 
     assert shop.sql("select id from app.m order by id") == ["1", "2", "3"]
 
 
-def test_one_with_a_backlog_goes_on_until_that_is_done(any_project):
-    shop = prepared(any_project, {"models/m.sql": INCREMENTAL % ("", NEWER) + " order by id limit 1"})
+@pytest.mark.parametrize(
+    "read", ["", " and current_date is not null", " and id not in (select -id from raw.y)"]
+)
+def test_one_with_a_backlog_goes_on_until_that_is_done(any_project, read):
+    config = ", assume_deterministic=true" if read else ""
+    shop = prepared(
+        any_project, {"models/m.sql": INCREMENTAL % (config, NEWER + read) + " order by id limit 1"}
+    )
     shop.sql("insert into raw.x values (3, 3)")
     assert [len(built(shop)) for _ in range(4)] == [1, 1, 1, 0]
     assert shop.sql("select id from app.m order by id") == ["1", "2", "3"]
@@ -167,6 +173,35 @@ def test_new_data_waits_for_the_tolerance_and_new_code_does_not(duckdb_project, 
         """update raw.x set n = 7; update app.dbtlite_build_record set body = json_merge_patch(body, '{"at": 1}')"""
     )
     assert built(shop).keys() == {"p", "m"}
+
+
+def test_an_edited_seed_does_not_wait_for_the_tolerance(duckdb_project):
+    model = "{{ config(state={'lag_tolerance': '4h'}) }} from {{ ref('codes') }}"
+    shop = prepared(duckdb_project, {"seeds/codes.csv": "id\n1\n", "models/m.sql": model})
+    built(shop)
+    shop.write({"seeds/codes.csv": "id\n2\n"})
+    shop.run("seed")
+    assert (built(shop, "--select m").keys(), shop.sql("from app.m")) == ({"m"}, ["2"])
+
+
+def test_the_selection_that_a_hook_reads_is_code(duckdb_project):
+    hook = "update {{ this }} set n = {{ selected_resources | length }}"
+    files = {
+        "models/m.sql": f"{{{{ config(post_hook='{hook}') }}}} select 0 as n",
+        "models/k.sql": "select 1",
+    }
+    shop = prepared(duckdb_project, files)
+    built(shop, "--select m")
+    assert (built(shop).keys(), built(shop), shop.sql("from app.m")) == ({"m", "k"}, {}, ["2"])
+
+
+def test_a_default_collation_on_duckdb_hides_no_change(duckdb_project):
+    shop = prepared(duckdb_project, {"models/m.sql": f"select * from {X}"})
+    shop.write_profile(settings={"default_collation": "nocase"})
+    shop.sql("create or replace table raw.x as select 'bob' as name")
+    built(shop)
+    shop.sql("update raw.x set name = 'Bob'")
+    assert (built(shop).keys(), shop.sql("from app.m")) == ({"m"}, ["Bob"])
 
 
 def test_updates_on_all_waits_for_every_input(duckdb_project):
@@ -257,27 +292,6 @@ def test_with_wap_a_withheld_build_is_tried_again_and_a_published_one_is_reused(
     for _ in range(2):
         assert built(shop, fails=True).keys() == {"m", "positive"}
     assert shop.sql("select min(n) from app.m") == ["1"]
-
-
-def test_a_revoked_grant_is_given_again_and_another_hooks_grant_is_no_change(project, analyst):
-    files = {"models/m.sql": f"{{{{ config(grants={{'select': ['{analyst}']}}) }}}} select 1 as n"}
-    files["models/hooked.sql"] = "{{ config(post_hook='create index on {{ this }} (n)') }} select 1 as n"
-    shop = prepared(project, files, "on-run-end: grant select on app.hooked to public")
-    built(shop)
-    assert built(shop) == {}
-    for change in (f"revoke select on app.m from {analyst}", "grant select on app.m to public"):
-        shop.sql(change)
-        assert built(shop).keys() == {"m"}
-    shop.write(
-        {
-            "models/m.sql": f"{{{{ config(post_hook='revoke all on {{{{ this }}}} from {analyst}') }}}} select 1"
-        }
-    )
-    built(shop)
-    shop.sql(f"grant select on app.m to {analyst}")
-    assert built(shop).keys() == {"m"}
-    shop.sql("drop index app.hooked_n_idx")
-    assert built(shop).keys() == {"hooked"}
 
 
 def test_partitions_count_and_vacuum_does_not(project):

@@ -23,6 +23,8 @@ EVERYWHERE = {
         select 1 as n""",
     "predicate": "{{ config(materialized='incremental', unique_key='id', incremental_predicates=['current_date is not null']) }}"
     f" select * from {X}",
+    "hook_copies": "{{ config(post_hook='insert into raw.log select n from {{ this }}') }} select 1 as n",
+    "hook_view": "{{ config(post_hook='create or replace view raw.shown as select 1 as n') }} select 1 as n",
     "own_kind": "{{ config(materialized='own') }} select 1 as n",
     "timely": "{{ config(materialized='view') }} select current_date as d",
     "of_timely": "select * from {{ ref('timely') }}",
@@ -34,6 +36,8 @@ SAFE = {
     "plain": f"select id, upper('Buy now') as a, coalesce(n, 0) as m, row_number() over (order by id) as r from {X}",
     "ctes": f"with a as (select * from {X}), b as (select * from a) select * from b",
     "trusted": "{{ config(assume_deterministic=true) }} select random() as r from raw.y",
+    "starred": f"select 1 as n {{% for c in adapter.get_columns_in_relation({X[3:-3]}) %}}, {{{{ c.name }}}} as c_{{{{ c.name }}}} {{% endfor %}} from {X}",
+    "keyed": f"{{{{ config(materialized='incremental', unique_key='id', incremental_predicates=['abs(1) > 0']) }}}} select * from {X}",
     "logged": "{{ config(post_hook='insert into raw.log values (1)') }} select 1 as n",
 }
 
@@ -67,6 +71,13 @@ def test_on_postgres(project):
         "catalog": "select count(*) as n from pg_class",
         "guarded": "select * from {{ source('raw', 'y') }}",
         "writes": "{% do run_query('insert into raw.log values (1)') %} select 1 as n",
+        "deletes": "{% do run_query('with d as (delete from raw.log returning 1) table d') %} select 1 as n",
+        "loads": "{% do run_query('select raw.load()') %} select 1 as n",
+        "labels": "select unnest(enum_range(null::raw.state))::text as s",
+        "as_column": f"select x.label from {X} x",
+        "operator": "select '1'::raw.state # 1 as n",
+        "in_config": "{{ config(materialized='incremental', unique_key='n', incremental_predicates=['raw.total() > 0']) }}"
+        " select 1 as n",
         "called": "{{ config(post_hook='do $$ begin null; end $$') }} select 1 as n",
     }
     safe = {
@@ -76,7 +87,12 @@ def test_on_postgres(project):
         "series": "select n from generate_series(1, 3) as g (n)",
     }
     setup = """create extension citext; create table outside (n int); alter table raw.y enable row level security;
-        create function raw.total() returns bigint immutable language sql as 'select count(*) from raw.y'"""
+        create function raw.total() returns bigint immutable language sql as 'select count(*) from raw.y';
+        create function raw.load() returns void language sql as 'insert into raw.log values (1)';
+        create function label(raw.x) returns bigint language sql as 'select count(*) from raw.y';
+        create type raw.state as enum ('1');
+        create function plus(raw.state, int) returns bigint language sql as 'select count(*) from raw.y';
+        create operator # (leftarg = raw.state, rightarg = int, function = plus)"""
     check(project, doubtful, safe, setup)
 
 
@@ -92,13 +108,28 @@ def test_on_duckdb(duckdb_project):
         "by_text": "select * from query_table('raw.y')",
         "in_struct": "select {'at': current_date} as s",
         "shadowed": "with recursive outside as (select * from outside) select * from outside",
+        "quoted": 'select "current_date" as d',
+        "labels": "select enum_last(null::state) as s",
+        "in_files": "{{ config(materialized='external', assume_deterministic=true) }} select 1 as n",
+        "growing": "{{ config(materialized='incremental', post_hook='insert into {{ this }} select max(n) from {{ this }}') }}"
+        " select 1 as n",
         "counting": "{{ config(materialized='incremental', post_hook='update {{ this }} set n = n + 1') }} select 1 as n",
     }
     safe = {
         "lists": "select date_trunc('day', date '2024-01-01') as sample, [n, 1] as l, {'a': n} as s from range(3) t(n)"
     }
     setup = "create macro total() as (select count(*) from raw.y); create table outside (n int)"
+    setup += "; create type state as enum ('a')"
     assert check(duckdb_project, doubtful, safe, setup)["file"] == "its SQL reads a file"
+
+
+def test_a_template_that_only_now_writes_is_built(project):
+    waiting = "run_query('select count(*) from raw.y where id = 3')[0][0]"
+    load = f"{{% if execute and {waiting} %}}{{% do run_query('delete from raw.y') %}}{{% endif %}}"
+    shop = prepared(project, {"models/m.sql": load + "select 1 as n"})
+    assert (built(shop).keys(), built(shop)) == ({"m"}, {})
+    shop.sql("insert into raw.y values (3, 3)")
+    assert (built(shop).keys(), shop.sql("table raw.y")) == ({"m"}, [])
 
 
 def test_on_snowflake_a_policy_or_an_unknown_function_is_a_doubt(snowflake_project):
