@@ -284,6 +284,8 @@ def test_a_cleared_pack_applies_no_append_twice_and_repeats_no_event(airflow, sh
     assert airflow.finished_run("packed") == "success"
     assert shop.sql("select count(*) from app.appended, app.pooled, app.blocker") == ["1"]
     assert airflow.metadata.sql(events) == ["3"]
+    notes = "select count(*) from app.dbtlite_build_record where node_key = 'model.shop.appended'"
+    airflow.wait_until(lambda: shop.sql(notes) == ["0"])
 
 
 def test_run_start_skips_what_is_unchanged(airflow, shop):
