@@ -17,7 +17,7 @@ from airflow_dbtlite.execution.comments import commenter
 from airflow_dbtlite.execution.compiling import compile_node, foreign_keys
 from airflow_dbtlite.execution.results import Result, Timing
 from airflow_dbtlite.manifest.nodes import Node
-from airflow_dbtlite.masking import mask
+from airflow_dbtlite.masking import mask, secrets
 from airflow_dbtlite.templating.context.running import Run, RunContext
 from airflow_dbtlite.templating.invocation import Invocation
 from airflow_dbtlite.templating.jinja.scope import Members
@@ -49,12 +49,12 @@ class _Progress:
             self.timing.append(Timing(name, started, datetime.now(UTC)))
 
     def finish(self, result: Result) -> Result:
-        sql = result.compiled_code or self.sql
+        sql, known = result.compiled_code or self.sql, secrets()
         ids = {"query_ids": list(self.query_ids)} if self.query_ids else {}
         return replace(
             result,
-            message=result.message and mask(result.message),
-            compiled_code=sql and mask(sql),
+            message=result.message and mask(result.message, known),
+            compiled_code=sql and mask(sql, known),
             run_code=self.context and self.context.written,
             foreign_keys=self.foreign_keys,
             adapter_response=result.adapter_response | ids | dict(self.usage),

@@ -271,7 +271,8 @@ class Session(ABC):
 
     def _query(self, sql: str, *bindings: Any) -> Sequence[tuple[Any, ...]]:
         """Run a statement of our own, which a task's log has no need to show."""
-        log.debug("%s", mask(sql))
+        if log.isEnabledFor(logging.DEBUG):
+            log.debug("%s", mask(sql))
         return self._call(lambda: self._run(sql, bindings or None, True, None)).rows
 
     def _open(self) -> Any:

@@ -124,6 +124,7 @@ def compiled_path(node: Node, folder: str = "compiled") -> PurePosixPath:
 
 
 def write_compiled(manifest: Manifest, results: Iterable[Result], target_dir: Path) -> None:
+    known = secrets()
     for result in results:
         node = manifest.nodes.get(result.unique_id)
         for folder, code in (("compiled", result.compiled_code), ("run", result.run_code)):
@@ -131,7 +132,7 @@ def write_compiled(manifest: Manifest, results: Iterable[Result], target_dir: Pa
                 path = target_dir / compiled_path(node, folder)
                 if node.resource_type == "snapshot" and path.parent.is_file():  # as dbt 1.11 wrote it
                     path.parent.unlink(missing_ok=True)
-                write_file(path, mask(code).encode())
+                write_file(path, mask(code, known).encode())
 
 
 def write_file(path: Path, content: bytes, advice: str = "Choose another --target-path.") -> None:
