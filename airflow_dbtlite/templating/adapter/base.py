@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from airflow_dbtlite.errors import CompileError, did_you_mean
+from airflow_dbtlite.templating.adapter.attempts import AttemptMethods
 from airflow_dbtlite.templating.adapter.behavior import Switch, switches
 from airflow_dbtlite.templating.adapter.ddl import DdlMethods
 from airflow_dbtlite.templating.adapter.host import Host
@@ -70,7 +71,7 @@ class Cursor:
         return list(self._rows)
 
 
-class Adapter(DdlMethods, SnapshotMethods, WapMethods):
+class Adapter(AttemptMethods, DdlMethods, SnapshotMethods, WapMethods):
     """dbt's adapter methods, and ours for the built-in macros. Most call a macro or the node's session."""
 
     def __init__(self, host: Host) -> None:
@@ -145,29 +146,6 @@ class Adapter(DdlMethods, SnapshotMethods, WapMethods):
 
     def table_of(self, outcome: Outcome) -> QueryTable:
         return QueryTable(outcome)
-
-    def earlier_write(self) -> Response | None:
-        """Return the response to an earlier attempt's write, where that may outlive the attempt."""
-        return Response("written by an earlier attempt") if self._host.is_resumed else None
-
-    def note_written(self) -> None:
-        """Say that the rows are written, whatever becomes of the steps that follow."""
-        if (note := self._host.on_written) and self._reaches_target_database():
-            self._host.on_written = None
-            note()
-
-    def note_built(self) -> None:
-        """Say that nothing is left of the materialization but its commit."""
-        node, notes = self._host.node, self._host.on_built
-        while notes and node and not node.pointer and self._reaches_target_database():
-            self._host.on_written = None
-            notes.popitem()[1]()
-
-    def _reaches_target_database(self) -> bool:
-        """One transaction of DuckDB's writes to one database."""
-        node, session = self._host.node, self._host.session
-        is_inside = node is None or node.database in (None, self._host.target.database)
-        return is_inside or not (session and session.in_transaction)
 
     def commit(self) -> None:
         self._may_begin_implicitly = False
