@@ -161,22 +161,3 @@ def test_mending_that_hook_appends_nothing_either(airflow, project):
         {"model.shop.log": "warn"},
         ["1"],
     )
-
-
-def test_a_pack_that_fails_after_its_last_step_appends_nothing_again(airflow, project):
-    project.write(LOG)
-    airflow.write(
-        project,
-        """
-        def fail_once(context, result=None):
-            assert context["ti"].try_number > 1
-
-        with DAG(DAG_ID, schedule=None) as dag:
-            DbtLiteOperator(
-                task_id="pack", select="log", retries=1, retry_delay=timedelta(0), **PROJECT
-            ).post_execute = fail_once
-        """,
-    )
-    run = airflow.run()
-    assert (run.state, run.tries["pack"], project.sql("table app.log")) == ("success", 2, ["1"])
-    assert project.sql("select count(*) from app.dbtlite_build_record") == ["0"]

@@ -118,6 +118,25 @@ def test_a_retry_runs_only_what_is_unfinished(airflow, project, code):
     assert events(airflow) == (["flaky", "last", "log"] if "run_end" in run.states else [])
 
 
+def test_a_pack_that_fails_after_its_last_step_appends_nothing_again(airflow, project):
+    project.write({"models/log.sql": FLAKY["models/log.sql"]})
+    airflow.write(
+        project,
+        """
+        def fail_once(context, result=None):
+            assert context["ti"].try_number > 1
+
+        with DAG(DAG_ID, schedule=None) as dag:
+            DbtLiteOperator(
+                task_id="pack", select="log", retries=1, retry_delay=timedelta(0), **PROJECT
+            ).post_execute = fail_once
+        """,
+    )
+    run = airflow.run()
+    assert (run.state, run.tries["pack"], project.sql("table app.log")) == ("success", 2, ["1"])
+    assert project.sql("select count(*) from app.dbtlite_build_record") == ["0"]
+
+
 def test_a_run_may_select_among_a_packs_nodes(airflow, project):
     files = {
         "a": model([], sql="select 1 / 0 as id"),
