@@ -158,7 +158,7 @@ class Runner:
 
     def _work(self, build: Work, context: RunContext, node: Node) -> Result:
         if self.progress:
-            context.on_written = partial(self.progress.note_write, context, node)
+            context.on_progress = partial(self.progress.note_write, context, node)
             context.on_built["pack"] = partial(self.progress.note_build, context, node)
         result = build(context, node)
         if node.pointer and result.status == "success":

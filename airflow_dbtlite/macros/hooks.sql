@@ -9,6 +9,7 @@
       {% do adapter.commit() %}
     {% endif %}
     {% call statement(auto_begin=inside_transaction) %}{{ text }}{% endcall %}
+    {% do adapter.note_steps([hook]) %}
   {% endfor %}
 {% endmacro %}
 

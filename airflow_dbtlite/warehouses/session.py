@@ -193,6 +193,16 @@ class Session(ABC):
                 raise
             return None
 
+    @contextmanager
+    def undone_if_refused(self) -> Iterator[None]:
+        """End a block at a statement that is refused and go on, unless that ends a transaction."""
+        was_open = self.in_transaction
+        try:
+            yield
+        except StatementError:
+            if was_open:
+                raise
+
     def execute(
         self,
         sql: str,

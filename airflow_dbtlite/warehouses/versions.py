@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 from msgspec import Struct
@@ -80,7 +79,3 @@ class VersionSupport(ABC):
         `before` is the relation as the build found it.
         """
         return False
-
-    def undone_if_refused(self) -> AbstractContextManager[object]:
-        """End a block at a warehouse's error and go on without it, where the transaction survives that."""
-        return nullcontext()

@@ -161,3 +161,63 @@ def test_mending_that_hook_appends_nothing_either(airflow, project):
         {"model.shop.log": "warn"},
         ["1"],
     )
+
+
+INBOX = "{{ source('raw', 'inbox') }}"
+LATER = "after_commit('insert into raw.later values (1)')"
+
+
+def failed_after_the_append(airflow, project, config, rest=""):
+    """Run a pack whose model appends the inbox, and fails at a hook. Then mend that, and load a row."""
+    log = f"{{{{ config(materialized='incremental', {config}) }}}} select id from {INBOX} {rest}"
+    project.write(
+        {"models/log.sql": log, "models/raw.yml": "sources: [{name: raw, tables: [{name: inbox}]}]"}
+    )
+    project.write({"tests/has_id.sql": f"select * from {ref('log')} where id is null"})
+    project.sql(
+        "create schema raw; create table raw.inbox as select 1 as id; create table raw.ledger (id int)"
+    )
+    airflow.write(project, PACK)
+    assert airflow.run().statuses()["model.shop.log"] == "error"
+    project.sql("create table raw.later (n int); insert into raw.inbox values (2)")
+
+
+@pytest.mark.parametrize("wap", [False, True], ids=["plain", "wap"])
+def test_the_hooks_that_had_finished_do_not_run_again(airflow, project, wap):
+    hooks = f"['delete from raw.inbox', after_commit('insert into raw.ledger values (1)'), {LATER}]"
+    own = "{% if is_incremental() %} where id >= (select max(id) from {{ this }}) {% endif %}"
+    failed_after_the_append(airflow, project, f"wap={wap}, post_hook={hooks}", own)
+    assert airflow.clear().state == "success"
+    assert project.sql("select * from app.log, raw.inbox, raw.ledger, raw.later") == ["1|2|1|1"]
+
+
+def test_a_hook_that_would_remove_rows_which_came_since_is_refused(airflow, project):
+    failed_after_the_append(airflow, project, f"post_hook=[{LATER}, after_commit('delete from raw.inbox')]")
+    run = airflow.clear()
+    assert (run.state, project.sql("select count(*) from raw.inbox, app.log")) == ("failed", ["2"])
+    assert "failed before a hook that changes source.shop.raw.inbox" in run.log
+
+
+def test_a_hook_of_which_wap_has_run_a_part_is_not_taken_for_finished(airflow, project):
+    hook = "after_commit('update {{ this }} set id = id; grant select on {{ this }}, raw.later to public')"
+    failed_after_the_append(airflow, project, f"wap=true, post_hook={hook}")
+    run = airflow.clear()
+    assert (run.state, project.sql("table app.log")) == ("failed", ["1"])
+    assert "runs in parts" in run.log
+
+
+def test_hooks_may_take_a_role_that_cannot_write_the_notes(airflow, project, builder):
+    role = f"pre_hook=before_begin('set role {builder}'), post_hook=['select 1', after_commit('reset role')]"
+    project.write({"models/log.sql": f"{{{{ config(materialized='incremental', {role}) }}}} select 1 as id"})
+    project.sql(f"create schema app authorization {builder}")
+    airflow.write(project, PACK)
+    assert airflow.run().state == "success"
+
+
+def test_a_finished_table_that_has_been_dropped_is_built_again(airflow, any_project):
+    any_project.write(LOG | {"models/bad.sql": model([], sql="select missing")})
+    airflow.write(any_project, PACK)
+    airflow.run()
+    any_project.sql("drop table app.log")
+    any_project.write(MENDED)
+    assert (airflow.clear().state, any_project.sql("select * from app.log")) == ("success", ["1"])

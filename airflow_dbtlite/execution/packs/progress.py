@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from airflow_dbtlite.execution.packs.since import dropped, unless_it_changes_an_input
 from airflow_dbtlite.execution.record import BuildRecord
 from airflow_dbtlite.execution.results import Result
 from airflow_dbtlite.manifest.cache import digest
@@ -33,7 +35,7 @@ class _Saved(Struct, frozen=True):
     stamp: str
     token: str  # stands for that build in the stamps of the nodes after it
     result: Result
-    is_whole: bool = True  # else its rows are written, and the steps after that may have failed
+    steps: list[str] | None = None  # if the build has not ended: those that have followed its write
 
 
 class Progress:
@@ -48,6 +50,9 @@ class Progress:
         self.graph = self._record.read(context.session, str, [GRAPH]).get(GRAPH, "") if self._saved else ""
         self._stamps: dict[str, str] = {}
         self._resumed: set[str] = set()
+        self._noted: dict[str, list[str]] = {}
+        for key in dropped(context, self._saved):
+            del self._saved[key]
         self.tokens = dict(tokens)
         self.batches: dict[str, Batches] = {}  # what each microbatch model that runs again has left
         self.kept: set[str] = set()
@@ -71,12 +76,13 @@ class Progress:
         if result.batches and result.failed:
             self.batches.update({key: result.batches} if saved.stamp == stamp else {})
             return None
-        if saved.stamp != stamp or not saved.is_whole:
-            if result.status == "reused" or not self._appends(node) or reads_itself(key):
-                return None
-            if not saved.is_whole:
-                self._resumed.add(key)
-                return None
+        is_outdated = saved.stamp != stamp
+        if is_outdated and (result.status == "reused" or not self._appends(node) or reads_itself(key)):
+            return None
+        if saved.steps is not None:
+            self._resumed.add(key)
+            return None
+        if is_outdated:
             result = replace(result, status="warn", message=NOT_TWICE)
         self.tokens[key] = saved.token
         self.kept.add(key)
@@ -86,33 +92,42 @@ class Progress:
         """Void the note of a build from other code, which the table may not hold even if this one fails."""
         assert context.session is not None
         saved = self._saved.get(key := node.unique_id)
-        context.is_resumed = (
-            key in self._resumed
-            and context.session.find_relation(context.relations.to_write(node)) is not None
-        )
+        if saved and key in self._resumed:
+            context.is_resumed, context.steps = True, list(saved.steps or ())
+            context.adapter.filter_statements(partial(unless_it_changes_an_input, context, node))
         if saved and saved.stamp not in (self._stamps[key], ""):
             self._record.write(context.session, {key: replace(saved, stamp="")})
 
     def note_write(self, context: RunContext, node: Node) -> None:
-        """Record that a model has appended its rows, so that a retry does only what follows that."""
-        if self._appends(node) and not context.is_resumed:
-            self.note_build(context, node, is_whole=False)
+        """Record that a model has appended its rows, so that a retry does only what is left after that."""
+        assert context.session is not None
+        key, steps = node.unique_id, list(context.steps)
+        if not self._appends(node) or self._noted.get(key) == steps:
+            return
+        saved = _Saved(
+            "" if self._is_outdated(key) else self._stamps[key], self.tokens[key], _built(node), steps
+        )
+        # A hook may have taken another role. The next step tries again.
+        with context.session.undone_if_refused():
+            self._record.write(context.session, {key: saved})
+            self._noted[key] = steps
 
-    def note_build(self, context: RunContext, node: Node, *, is_whole: bool = True) -> None:
+    def note_build(self, context: RunContext, node: Node) -> None:
         """Record a build as its commit does, so that no kill comes between the two."""
         assert context.session is not None
         key = node.unique_id
-        result = Result(unique_id=key, status="success", message=EARLIER, relation_name=node.relation_name)
-        saved = _Saved(self._stamps[key], self.tokens[key], self.with_warning(result), is_whole)
-        self._record.write(context.session, {key: saved})
+        self._record.write(
+            context.session,
+            {key: _Saved(self._stamps[key], self.tokens[key], self.with_warning(_built(node)))},
+        )
 
     def with_warning(self, result: Result) -> Result:
         """Mark the result of a node whose rows an earlier attempt appended, from other code or inputs."""
-        key = result.unique_id
-        is_outdated = key in self._resumed and self._saved[key].stamp != self._stamps[key]
-        return (
-            replace(result, status="warn", message=NOT_TWICE) if is_outdated and not result.failed else result
-        )
+        warns = self._is_outdated(result.unique_id) and not result.failed
+        return replace(result, status="warn", message=NOT_TWICE) if warns else result
+
+    def _is_outdated(self, key: str) -> bool:
+        return key in self._resumed and self._saved[key].stamp != self._stamps[key]
 
     def save(self, session: Session, results: Sequence[Result], graph: str = "") -> None:
         """Record this attempt's results, and the changes to `graph` so far. Neither may hold a secret."""
@@ -148,3 +163,9 @@ class Progress:
         )
         has_key = strategy != "append" and node.config.get("unique_key")
         return node.materialized == "incremental" and not replaces and not has_key
+
+
+def _built(node: Node) -> Result:
+    return Result(
+        unique_id=node.unique_id, status="success", message=EARLIER, relation_name=node.relation_name
+    )

@@ -41,6 +41,7 @@ class Build(Struct, frozen=True, omit_defaults=True):
     own: Version | None = None
     traits: list[str] = []
     revokes: bool = False  # its config or hooks say who may not read it
+    end_grants: str = ""  # a digest of the on-run-end hooks that grant
     above: str = ""  # a digest of the `origin` of each input
     origin: str = ""  # a digest of the project's code and values that it and its ancestors were built from
     reads_itself: bool = False  # and it is not known to have caught up
@@ -80,6 +81,10 @@ class Builds:
             self.last, self._record = record.read(context.session, Build, nodes), record
         except WarehouseError as error:
             log.warning("Nothing can be reused, since the build record cannot be read: %s", error)
+
+    def has_record(self, session: Session) -> bool:
+        """It may have been dropped during the run, and an error could end a build's transaction."""
+        return self._record is not None and session.find_relation(self._record.relation) is not None
 
     def save(self, session: Session, key: str, build: Build) -> None:
         self.remember(key, build)

@@ -27,6 +27,8 @@ from airflow_dbtlite.templating.watch import Watch, watching
 from airflow_dbtlite.warehouses.versions import Described
 
 log = logging.getLogger(__name__)
+# Any other may lock readers out, change a setting that the checks depend on, or start another transaction.
+_PLAIN_HOOKS = frozenset({"grant", "revoke", "comment", "analyze", "create", "insert", "update", "delete"})
 
 
 class Check:
@@ -43,7 +45,7 @@ class Check:
         self._sql = str(context.model.get("compiled_code") or "")
         waits = bool(self._policy.least_age or self._policy.needs_all)
         code = static_code(context, node, builds.prints, with_ancestors=waits)
-        self._code = digest(code, builds.settings, builds.grants if node.resource_type != "test" else "")[:16]
+        self._code = digest(code, builds.settings)[:16]
         own = self._relations = NodeRelations(context, node, self._support, self._versions)
         built = (builds.last.get(key) for key in sorted(own.parents))
         self._above = digest([build and build.origin for build in built])[:16]
@@ -142,6 +144,8 @@ class Check:
         assert self._last is not None
         if self._code != self._last.code:
             return "its code or config has changed"
+        if self._relations.own_name and self._last.end_grants != self._builds.grants:
+            return "an on-run-end hook that grants has changed, or a var that it names"
         if values_of(self._context, self._last.used) != self._last.values:
             return "a macro, var or setting that it uses has changed"
         if self._last.doubt:
@@ -195,9 +199,13 @@ class Check:
         self, before: Described | None, inputs: dict[str, Version], started: float
     ) -> None:
         """Record the build in its transaction, unless readers would then wait for the scans."""
-        if not self._session.in_transaction or not self._support.can_check_before_commit(before):
+        split, session = self._context.warehouse.dialect.split_statements, self._session
+        verbs = {verb for sql in self._watch.hook_statements for verb, _ in split(sql)}
+        if not session.in_transaction or not verbs <= _PLAIN_HOOKS or self._node.config.get("sql_header"):
             return
-        with watching(None), self._support.undone_if_refused():
+        if not self._support.can_check_before_commit(before) or not self._builds.has_record(session):
+            return
+        with watching(None), session.undone_if_refused():
             uncommitted = self._versions.fresh()
             build = self._observed(None, inputs, started, uncommitted)
             self._builds.write(self._session, {self._node.unique_id: build})
@@ -258,6 +266,7 @@ class Check:
             traits=traits,
             revokes=bool(self._node.config.get("grants"))
             or "revoke" in " ".join(watch.hook_statements).lower(),
+            end_grants=self._builds.grants if relations.own_name else "",
             above=self._above,
             origin=digest(self._code, self._above, values_of(context, own_keys))[:16],
             reads_itself=not doubt and self._doubts.reads_itself(self._node, self._sql),

@@ -49,7 +49,8 @@ def granting_hooks(context: RunContext, prints: Fingerprints) -> str:
     own = (hook for hook in hooks if "on-run-end" in hook.tags and hook.package_name == context.settings.name)
     texts = [text for hook in own if "grant" in (text := prints.text_reached_by(hook)).lower()]
     named = (found for text in texts for found in _VARIABLE.findall(text))
-    return digest(texts, [(os.environ if is_env else context.vars).get(name) for is_env, name in named])
+    values = [(os.environ if is_env else context.vars).get(name) for is_env, name in named]
+    return digest(texts, values)[:16] if texts else ""
 
 
 def values_of(context: RunContext, keys: Iterable[str]) -> str:

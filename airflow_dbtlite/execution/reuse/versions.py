@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 
@@ -89,7 +90,11 @@ class Versions:
         if self._bare_calls is None:
             self._bare_calls = support.bare_calls()
         found = [f"{name}()" for name in (*reads.calls, *reads.unknown_calls) if self._is_unsafe[name]]
-        found += (name for name in self._bare_calls if name.lower() in sql.lower())
+        found += (
+            name
+            for name in self._bare_calls
+            if re.search(re.escape(name) + r"\b" * name.startswith("."), sql, re.I)
+        )
         return next((f"calls {name}, which may depend on more than its arguments" for name in found), None)
 
     def _find(self, support: VersionSupport, name: Name, depth: int) -> Version:

@@ -12,27 +12,34 @@
   {% set existing_relation = load_cached_relation(this) %}
   {% do adapter.wap_start() %}
   {% do caller() if earlier is none else store_result('main', earlier) %}
-  {% set ignored = [] if not post_hooks or _has_outside_hooks(kind) else post_hooks | selectattr('transaction', 'false') | list %}
-  {% set hooks = adapter.wap_audit(post_hooks | reject('in', ignored) | list) %}
-  {% do adapter.note_written() %}
+  {% set left = adapter.steps_left(post_hooks) %}
+  {% set ignored = [] if not left or _has_outside_hooks(kind) else left | selectattr('transaction', 'false') | list %}
+  {% set hooks = adapter.wap_audit(left | reject('in', ignored) | list) %}
   {% set is_new = (should_full_refresh() if rebuilds is none else rebuilds)
     or existing_relation is none or existing_relation.type != target_relation.type %}
   {# A view has no indexes, and a materialized view's are part of its definition. #}
   {% if is_new and target_relation.is_table and config.get('indexes') %}
     {% do create_indexes(target_relation) %}
   {% endif %}
+  {% do adapter.note_written(left, (hooks or []) + ignored) %}
   {% for step in _closing_steps(kind) if hooks is not none %}
     {% if step == 'grants' %}
-      {% do apply_grants(target_relation, config.get('grants'), should_revoke(existing_relation, is_new)) %}
+      {# Applying them again would revoke what a finished hook has granted. #}
+      {% for grants in adapter.steps_left([config.get('grants')]) %}
+        {% do apply_grants(target_relation, grants, should_revoke(existing_relation, is_new)) %}
+        {% do adapter.note_steps([grants]) if grants %}
+      {% endfor %}
     {% elif step == 'docs' %}
       {% do persist_docs(target_relation, model) %}
     {% else %}
       {% do run_hooks(hooks, inside_transaction=true) %}
     {% endif %}
   {% endfor %}
-  {% do adapter.note_built() if not post_hooks | selectattr('transaction', 'false') | list %}
+  {% do adapter.note_built() if not left | selectattr('transaction', 'false') | list %}
+  {# The project's own run_hooks would not have noted them. #}
+  {% do adapter.note_steps(adapter.steps_left(post_hooks | selectattr('transaction') | list), is_commit_next=true) %}
   {% do adapter.commit() %}
-  {% do adapter.note_written() %}{# If that could not be done in the transaction. #}
+  {% do adapter.note_steps([]) %}
   {% do _run_outside_hooks(kind, (hooks or []) + ignored) %}
 {% endmacro %}
 

@@ -23,7 +23,9 @@ class Host(Protocol):
     node: Node | None
     session: Session | None  # None while parsing
     audit: Any  # of a `wap` build, or None
-    on_written: Callable[[], object] | None  # notes that the rows are written
+    is_written: bool  # the build has got past its write
+    steps: list[str]  # a digest of each step that has followed that, in this attempt or an earlier one
+    on_progress: Callable[[], object] | None  # notes the write and those steps
     on_built: dict[str, Callable[[], object]]  # each notes the build in its transaction, and is then removed
     is_resumed: bool  # an earlier attempt wrote the rows
     ends_build: bool  # false for a batch that is not the last

@@ -143,7 +143,8 @@ class MacroContext(ValueScope, ABC):
     audit: Any = None
     ends_build = True
     is_resumed = False  # an earlier attempt wrote the table, from the inputs as they were then
-    on_written: Callable[[], object] | None = None
+    is_written = False
+    on_progress: Callable[[], object] | None = None
     var_advice = (
         "Add it under `vars` in dbt_project.yml, pass it with --vars or the DAG's `vars`, or give a default."
     )
@@ -161,6 +162,7 @@ class MacroContext(ValueScope, ABC):
         self.relations = RelationResolver(engine.relation_of, is_empty=self.invocation.empty)
         self.written: str | None = None  # the main statement, for target/run
         self.on_built: dict[str, Callable[[], object]] = {}
+        self.steps: list[str] = []
         self.stack: list[str] = []
         self.called: dict[str, None] = {}  # the macros that the node's own text called, in order
         self._bound: dict[str, BoundMacro] = {}

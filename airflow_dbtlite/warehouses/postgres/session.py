@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta, timezone, tzinfo
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from airflow_dbtlite.errors import CompileError, WarehouseError
 from airflow_dbtlite.warehouses.base import Session, TextRows, ViewPolicy
-from airflow_dbtlite.warehouses.outcome import Outcome, Response
+from airflow_dbtlite.warehouses.outcome import Outcome, Response, StatementError
 from airflow_dbtlite.warehouses.postgres.dialect import (
     DIALECT,
     after_each_transaction,
@@ -42,6 +43,7 @@ from airflow_dbtlite.warehouses.postgres.relation import (
     sql_name,
     stored_name,
 )
+from airflow_dbtlite.warehouses.postgres.transaction import savepoint
 from airflow_dbtlite.warehouses.relation import Relation
 from airflow_dbtlite.warehouses.versions import VersionSupport
 from airflow_dbtlite.warehouses.wap import WapSupport
@@ -126,7 +128,7 @@ class PostgresSession(Session):
     def version_support(self) -> VersionSupport:
         from airflow_dbtlite.warehouses.postgres.versions import PostgresVersions
 
-        return PostgresVersions(self.try_query, self._query)
+        return PostgresVersions(self.try_query)
 
     def mark_borrowing(self, view: Relation) -> None:
         self.execute(MARK_BORROWING.format(view.render()))
@@ -209,6 +211,11 @@ class PostgresSession(Session):
         if not self.in_transaction:
             return super().try_query(sql)
         return None if attempt(self._query, lambda: rows.extend(self._query(sql)), UNFIT) else rows
+
+    @contextmanager
+    def undone_if_refused(self) -> Iterator[None]:
+        with suppress(StatementError), savepoint(self._query) if self.in_transaction else nullcontext():
+            yield
 
     def _start(self, work: Callable[[], Callable[[], None] | None]) -> None:
         """Do `work` in a transaction, and what it returns just before that commits."""

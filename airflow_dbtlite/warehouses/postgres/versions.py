@@ -6,13 +6,11 @@ each delete takes one away. No column is read.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
 
-from airflow_dbtlite.errors import WarehouseError
 from airflow_dbtlite.warehouses.postgres.dialect import quote_text
-from airflow_dbtlite.warehouses.postgres.transaction import BLOCKS_READERS, savepoint
-from airflow_dbtlite.warehouses.versions import Described, Name, Rows, TryQuery, VersionSupport
+from airflow_dbtlite.warehouses.postgres.transaction import BLOCKS_READERS
+from airflow_dbtlite.warehouses.versions import Described, Name, Rows, VersionSupport
 
 _DESCRIBE = """
 with recursive family as (
@@ -89,10 +87,6 @@ class PostgresVersions(VersionSupport):
     volatile_words = frozenset({"user", "current_catalog", "regclass"})
     volatile_calls = frozenset({"age", "transaction_timestamp", "statement_timestamp", "current_setting"})
 
-    def __init__(self, try_query: TryQuery, query: Callable[[str], object]) -> None:
-        super().__init__(try_query)
-        self._query = query
-
     def describe(self, name: Name) -> Described | None:
         for found, shape, identity, view_sql, is_foreign, is_guarded in (
             self.try_query(_DESCRIBE.format(quote_text(".".join(name)))) or ()
@@ -127,8 +121,3 @@ class PostgresVersions(VersionSupport):
     def can_check_before_commit(self, before: Described | None) -> bool:
         """A relation that is replaced, or whose columns change, is locked until the commit."""
         return before is None or self.try_query(BLOCKS_READERS.format(quote_text(before.name))) == []
-
-    @contextmanager
-    def undone_if_refused(self) -> Iterator[None]:
-        with suppress(WarehouseError), savepoint(self._query):
-            yield

@@ -84,12 +84,14 @@ def test_on_postgres(project):
         "stable": f"select to_char(date_trunc('day', timestamptz '2024-01-01'), 'YYYY') as y, concat(id) from {X}",
         "recursive": "with recursive c as (select 1 as n union all select n + 1 from c where n < 3) select * from c",
         "between": "select age(date '2021-01-01', date '2020-01-01') as a, replace('a', 'b', 'c') as r",
+        "columns": f"select x.id from {X} x",
         "series": "select n from generate_series(1, 3) as g (n)",
     }
     setup = """create extension citext; create table outside (n int); alter table raw.y enable row level security;
         create function raw.total() returns bigint immutable language sql as 'select count(*) from raw.y';
         create function raw.load() returns void language sql as 'insert into raw.log values (1)';
         create function label(raw.x) returns bigint language sql as 'select count(*) from raw.y';
+        create function i(raw.x) returns int language sql as 'select 1';
         create type raw.state as enum ('1');
         create function plus(raw.state, int) returns bigint language sql as 'select count(*) from raw.y';
         create operator # (leftarg = raw.state, rightarg = int, function = plus)"""

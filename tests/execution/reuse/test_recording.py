@@ -83,3 +83,28 @@ def test_with_wap_a_test_does_not_vouch_for_rows_that_came_after_it(project):
     with after(shop, "should_error", lambda: shop.sql("insert into raw.x values (3, 3)")):
         built(shop)
     assert built(shop, "--select is_complete", fails=True).keys() == {"is_complete"}
+
+
+def test_a_record_that_is_dropped_during_the_run_fails_no_build(duckdb_project):
+    hook = "{% do run_query('drop table if exists app.dbtlite_build_record') if execute %}"
+    shop = prepared(
+        duckdb_project, {"models/m.sql": hook + "{{ config(assume_deterministic=true) }} select 1"}
+    )
+    assert "could not be recorded" in shop.run("build --reuse")
+
+
+def test_a_hook_may_end_in_a_transaction_on_another_database(duckdb_project):
+    hooks = ["commit", "begin", "create table if not exists other.main.log (n int)"]
+    files = {"models/m.sql": f"{{{{ config(post_hook={hooks}) }}}} select 1"}
+    shop = prepared(duckdb_project, files, "on-run-start: attach if not exists ':memory:' as other")
+    assert built(shop).keys() == {"m"}
+
+
+def test_a_hooks_own_settings_do_not_reach_the_checks(project):
+    config = "materialized='incremental', unique_key='id', pre_hook='set local search_path = raw'"
+    files = {
+        "models/v.sql": f"{{{{ config(materialized='view') }}}} select * from {X}",
+        "models/m.sql": f"{{{{ config({config}) }}}} select * from {{{{ ref('v') }}}}",
+    }
+    shop = prepared(project, files)
+    assert (len(built(shop)), built(shop)) == (2, {})
