@@ -6,7 +6,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-MANY = 100_000  # searching fewer is quicker than counting the objects that Airflow has frozen
+MANY = 50_000  # searching fewer is quicker than counting the objects that Airflow has frozen
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def collector_paused() -> Iterator[None]:
 def collector_relaxed() -> Iterator[None]:
     """Search for cycles seldom, while many nodes run. At Python's own pace it takes a sixth of their time."""
     usual = gc.get_threshold()
-    gc.set_threshold(usual[0] and max(usual[0], MANY // 2), *usual[1:])
+    gc.set_threshold(usual[0] and max(usual[0], MANY), *usual[1:])
     try:
         yield
     finally:

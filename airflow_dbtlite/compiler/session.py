@@ -15,6 +15,7 @@ from airflow_dbtlite.templating.context.base import Engine
 from airflow_dbtlite.templating.context.inputs import input_digest
 from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
 from airflow_dbtlite.templating.invocation import Invocation
+from airflow_dbtlite.templating.jinja.direct_macros import DirectMacros
 from airflow_dbtlite.templating.jinja.sandbox import Templates
 from airflow_dbtlite.templating.lookup import MacroIndex
 from airflow_dbtlite.warehouses.registry import warehouse_class
@@ -56,6 +57,7 @@ class ParseSession:
             vars=self._vars,
             macros=macros,
             warehouse=self.warehouse,
+            direct_macros=DirectMacros(self.environment.templates.environment),
         )
         return Builder(engine, self.packages, self.in_yaml.seen)
 

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import example, given
@@ -9,8 +10,11 @@ from hypothesis import strategies as st
 
 import airflow_dbtlite
 from airflow_dbtlite.errors import CompileError
+from airflow_dbtlite.templating.context.base import BoundMacro
 from airflow_dbtlite.templating.jinja import sandbox
 from airflow_dbtlite.templating.jinja.blocks import find_blocks
+from airflow_dbtlite.templating.jinja.definitions import compiled, declared
+from airflow_dbtlite.templating.jinja.direct_macros import DirectMacros
 from airflow_dbtlite.templating.jinja.scope import Scope
 from airflow_dbtlite.templating.jinja.syntax import tree_of_text
 from tests.support.seeded import mix, seeded
@@ -165,3 +169,31 @@ def test_a_template_that_is_not_compiled_gives_the_same_value_and_calls_from_the
         return calls
 
     assert seen(direct=True) == seen(direct=False)
+
+
+@seeded
+@example("{% for b in rows %}{{ see(n) }}{% endfor %}{% set n = 1 %}", "a", "m()")
+@example("{{ see(kwargs) }}", "a", "m(z=1)")
+@example("{% set n = 1 %}{{ see(a) }}", "a=n", "m()")
+@given(
+    TEMPLATES,
+    st.sampled_from(["", "a", "n, b=[1], a={'k': 2}", "a, b=a"]),
+    st.sampled_from(["m()", "m(1) ~ m(none)", "m(b=2)", "m(1, 2, 3, 4)"]),
+)
+def test_a_macro_that_is_not_compiled_does_the_same(body, parameters, call):
+    text = f"\n{{% macro m({parameters}) %}}{body}{{{{ return(a) if b == 2 }}}}{{% endmacro %}}"
+    macro = declared("shop", "m.sql", next(find_blocks(text, ["macro"], "m.sql")))
+
+    def seen(macro):
+        scope, calls = Scope(sandbox.Templates(parsing=True)), []
+        scope.engine = SimpleNamespace(direct_macros=DirectMacros(sandbox.PARSING))
+        scope.stack, scope.called, scope.file_of = [], {}, lambda macro: "m.sql"
+        scope.values |= {"a": "A", "b": 0, "n": "N", "rows": [1, {"k": 2}], "m": BoundMacro(scope, macro)}
+        scope.values["see"] = lambda *args, **kwargs: calls.append(repr((args, kwargs))) or len(calls)
+        try:
+            calls.append(repr(scope.evaluate(f"{{{{ {call} }}}}")))
+        except CompileError as error:
+            calls.append((error.path, error.line))
+        return calls
+
+    assert seen(macro) == seen(compiled(macro))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from jinja2 import Template, Undefined
@@ -28,6 +28,7 @@ from airflow_dbtlite.templating.context.objects import DbtObject, Resolver, runt
 from airflow_dbtlite.templating.context.seeds import load_agate_table
 from airflow_dbtlite.templating.context.statements import Statements
 from airflow_dbtlite.templating.context.values import RenderEnvironment, ValueScope
+from airflow_dbtlite.templating.jinja.direct import DirectRun
 from airflow_dbtlite.templating.jinja.macro_code import code_of
 from airflow_dbtlite.templating.jinja.sandbox import PlainCallable
 from airflow_dbtlite.templating.jinja.scope import Members
@@ -36,6 +37,9 @@ from airflow_dbtlite.templating.resolver import RelationResolver
 from airflow_dbtlite.templating.watch import RUN_HOOKS, WATCH
 from airflow_dbtlite.warehouses.base import Session, Warehouse
 from airflow_dbtlite.warehouses.relation import Relation
+
+if TYPE_CHECKING:
+    from airflow_dbtlite.templating.jinja.direct_macros import DirectMacros
 
 log = logging.getLogger("airflow_dbtlite.template")
 
@@ -51,6 +55,7 @@ class Engine:
     vars: Mapping[str, Any]
     macros: MacroIndex
     warehouse: type[Warehouse]
+    direct_macros: DirectMacros | None = None  # only while parsing
     _vars: dict[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -83,19 +88,23 @@ class BoundMacro(PlainCallable):
         self._context = context
         self._macro = macro
         self._unique_id = macro.unique_id
-        self._made: tuple[Template, Callable[..., Any]] | None = None
+        self._made: tuple[Template, Callable[..., Any], None] | None = None
 
-    def _load(self) -> tuple[Template, Callable[..., Any]]:
+    def _load(self) -> tuple[Template, Callable[..., Any], DirectRun | None]:
         context, macro = self._context, self._macro
+        if (direct := context.engine.direct_macros) and (definition := direct.definition_for_call(macro)):
+            blank = context.templates.of_text("", native=False)
+            run = DirectRun(context.templates.environment, context.jinja_context(blank))
+            return blank, run.function_of(definition), run
         template = context.templates.of_code(macro.code or code_of(macro))
         module = context.jinja_context(template)
         list(template.root_render_func(module))
-        self._made = template, module.vars.pop(MACRO_PREFIX + macro.name)
+        self._made = template, module.vars.pop(MACRO_PREFIX + macro.name), None
         return self._made
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         context, macro = self._context, self._macro
-        template, function = self._made or self._load()
+        template, function, run = self._made or self._load()
         if not context.stack:
             context.called[self._unique_id] = None
         context.stack.append(self._unique_id)
@@ -109,7 +118,8 @@ class BoundMacro(PlainCallable):
         except MacroReturn as result:
             return result.value
         except Exception as error:
-            raise context.explain(error, template, context.file_of(macro), macro.line) from None
+            line = macro.line + run.line - 1 if run else macro.line
+            raise context.explain(error, template, context.file_of(macro), line) from None
         finally:
             context.stack.pop()
 

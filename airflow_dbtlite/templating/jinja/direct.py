@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
-from jinja2.runtime import Context, LoopContext
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
@@ -108,6 +109,26 @@ class DirectRun:
                 self._names[node.target.name] = "".join(self._within({}, node.body))
             else:
                 self._value(node.node)
+
+    def function_of(self, macro: nodes.Macro) -> Callable[..., str]:
+        """Return the macro as a function for one call, which takes its arguments as Jinja does."""
+        names = [name.name for name in macro.args]
+        return Macro(self._environment, partial(self._call, macro), macro.name, names, False, False, False)
+
+    def _call(self, macro: nodes.Macro, *values: Any) -> str:
+        defaults = dict(
+            zip((name.name for name in reversed(macro.args)), reversed(macro.defaults), strict=False)
+        )
+        for name, value in zip((name.name for name in macro.args), values, strict=True):
+            if value is not missing:
+                self._names[name] = value
+            elif name in defaults:
+                self._names[name] = self._value(defaults[name])
+            else:
+                self._names[name] = self._environment.undefined(
+                    f"parameter {name!r} was not provided", name=name
+                )
+        return "".join(self.output(macro.body))
 
     def _within(self, names: dict[str, Any], statements: Iterable[nodes.Node]) -> list[str]:
         outer, self._names = self._names, self._names | names

@@ -1,4 +1,4 @@
-"""A macro's code, compiled when the macro is first called and then kept for every project."""
+"""A macro's code, compiled when it is first needed and then kept for every project."""
 
 from __future__ import annotations
 
