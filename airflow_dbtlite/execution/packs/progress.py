@@ -51,8 +51,7 @@ class Progress:
         self._stamps: dict[str, str] = {}
         self._resumed: set[str] = set()
         self._noted: dict[str, list[str]] = {}
-        for key in dropped(context, self._saved):
-            del self._saved[key]
+        self._dropped = set(dropped(context, self._saved))
         self.tokens = dict(tokens)
         self.batches: dict[str, Batches] = {}  # what each microbatch model that runs again has left
         self.kept: set[str] = set()
@@ -70,7 +69,7 @@ class Progress:
         stamp = self._stamps[key] = digest(code, self._inputs, before)[:16]
         is_built = node.resource_type in BUILT
         self.tokens[key] = digest(stamp, is_built and self._attempt)[:8] if is_built or is_unit else ""
-        if saved is None:
+        if saved is None or key in self._dropped:
             return None
         result = saved.result
         if result.batches and result.failed:
@@ -89,13 +88,13 @@ class Progress:
         return result
 
     def note_start(self, context: RunContext, node: Node) -> None:
-        """Void the note of a build from other code, which the table may not hold even if this one fails."""
+        """Void the note of an earlier build, which the table may no longer hold even if this one fails."""
         assert context.session is not None
         saved = self._saved.get(key := node.unique_id)
         if saved and key in self._resumed:
             context.is_resumed, context.steps = True, list(saved.steps or ())
             context.adapter.filter_statements(partial(unless_it_changes_an_input, context, node))
-        if saved and saved.stamp not in (self._stamps[key], ""):
+        if saved and saved.stamp and (saved.stamp != self._stamps[key] or key in self._dropped):
             self._record.write(context.session, {key: replace(saved, stamp="")})
 
     def note_write(self, context: RunContext, node: Node) -> None:

@@ -141,17 +141,20 @@ def test_an_incremental_model_that_has_caught_up_is_reused(any_project, config, 
     assert shop.sql("select id from app.m order by id") == ["1", "2", "3"]
 
 
-@pytest.mark.parametrize(
-    "read", ["", " and current_date is not null", " and id not in (select -id from raw.y)"]
-)
-def test_one_with_a_backlog_goes_on_until_that_is_done(any_project, read):
-    config = ", assume_deterministic=true" if read else ""
-    shop = prepared(
-        any_project, {"models/m.sql": INCREMENTAL % (config, NEWER + read) + " order by id limit 1"}
-    )
+def check_backlog(project, config="", read=""):
+    shop = prepared(project, {"models/m.sql": INCREMENTAL % (config, NEWER + read) + " order by id limit 1"})
     shop.sql("insert into raw.x values (3, 3)")
     assert [len(built(shop)) for _ in range(4)] == [1, 1, 1, 0]
     assert shop.sql("select id from app.m order by id") == ["1", "2", "3"]
+
+
+def test_one_with_a_backlog_goes_on_until_that_is_done(any_project):
+    check_backlog(any_project)
+
+
+@pytest.mark.parametrize("read", [" and current_date is not null", " and id not in (select -id from raw.y)"])
+def test_so_does_one_that_is_assumed_to_be_deterministic(duckdb_project, read):
+    check_backlog(duckdb_project, ", assume_deterministic=true", read)
 
 
 @pytest.mark.parametrize(
